@@ -1,0 +1,1 @@
+//! Packs and unpacks MPI-style derived datatypes with code generated for each type.
