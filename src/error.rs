@@ -1,0 +1,81 @@
+//! Why a call failed.
+
+use crate::NotationError;
+
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. A call that fails has written nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what its fields mean")]
+pub enum Error {
+    /// A count, length, size or rank is negative or otherwise too small.
+    #[error("{argument} must be at least {least}, but is {value}")]
+    TooSmall { argument: &'static str, value: i64, least: i64 },
+
+    /// Two lists that describe the same blocks or dimensions differ in length.
+    #[error("`{first}` and `{second}` must be equally long, but have {first_len} and {second_len} entries")]
+    UnequalLists { first: &'static str, first_len: usize, second: &'static str, second_len: usize },
+
+    /// An order or a distribution was given as a number that stands for none.
+    #[error("{value} is not a valid value for `{argument}`")]
+    UnknownKeyword { argument: &'static str, value: i64 },
+
+    /// A subarray reaches past the end of its array. Dimensions count from 0.
+    #[error(
+        "the subarray does not fit in dimension {dimension}: start {start} plus subsize {subsize} exceeds size {size}"
+    )]
+    SubarrayDoesNotFit { dimension: usize, start: i64, subsize: i64, size: i64 },
+
+    /// One block for each process does not cover a dimension of a darray. Dimensions count from 0.
+    #[error(
+        "the darray does not fit in dimension {dimension}: {processes} blocks of {block} do not cover size {size}"
+    )]
+    DarrayDoesNotFit { dimension: usize, processes: i64, block: i64, size: i64 },
+
+    /// The process grid of a darray does not hold as many processes as its group.
+    #[error("the entries of `processes` must multiply to the group's size, {size}")]
+    WrongProcessGrid { size: i64 },
+
+    /// The rank of a darray is not in its group.
+    #[error("rank {rank} is not in a group of {size} processes")]
+    RankOutOfRange { rank: i64, size: i64 },
+
+    /// A size, bound or offset does not fit in a signed 64-bit integer.
+    #[error("{quantity} overflows 64 bits")]
+    Overflow { quantity: &'static str },
+
+    /// Constructors nest deeper than [`MAX_NESTING`](crate::limits::MAX_NESTING).
+    #[error("the type nests more than {} levels deep", crate::limits::MAX_NESTING)]
+    TooDeep,
+
+    /// Text does not describe a valid datatype.
+    #[error(transparent)]
+    Notation(Box<NotationError>),
+}
+
+impl Error {
+    /// The constructor's own error if this one only adds a place in the notation, and otherwise `self`.
+    pub fn cause(&self) -> &Error {
+        match self {
+            Error::Notation(located) => located.refusal().unwrap_or(self),
+            _ => self,
+        }
+    }
+}
+
+/// Refuses a `value` below `least`.
+#[inline]
+pub(crate) fn at_least(least: i64, argument: &'static str, value: i64) -> Result<()> {
+    if value < least { Err(Error::TooSmall { argument, value, least }) } else { Ok(()) }
+}
+
+/// Turns the outcome of checked arithmetic on `quantity` into an error.
+#[inline]
+pub(crate) fn fits<T>(quantity: &'static str, outcome: Option<T>) -> Result<T> {
+    match outcome {
+        Some(value) => Ok(value),
+        None => Err(Error::Overflow { quantity }),
+    }
+}
