@@ -1,6 +1,6 @@
 //! Why a call failed.
 
-use crate::NotationError;
+use crate::{NotationError, Predefined};
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -49,6 +49,20 @@ pub enum Error {
     /// Constructors nest deeper than [`MAX_NESTING`](crate::limits::MAX_NESTING).
     #[error("the type nests more than {} levels deep", crate::limits::MAX_NESTING)]
     TooDeep,
+
+    /// Bytes are not an encoded datatype, or no longer one.
+    #[error("the bytes are not an encoded datatype: {fault}")]
+    BadEncoding { fault: &'static str },
+
+    /// A datatype was encoded in another version of the stored format.
+    #[error(
+        "the datatype is encoded in version {found} of the format, but this library reads version {supported}"
+    )]
+    EncodingVersion { found: u8, supported: u8 },
+
+    /// A datatype was encoded on a platform where one of its elements has another size or format.
+    #[error("`{predefined}` is {there} where the datatype was encoded, but {here} here")]
+    ForeignFormat { predefined: Predefined, there: Box<str>, here: Box<str> },
 
     /// Text does not describe a valid datatype.
     #[error(transparent)]

@@ -1,6 +1,7 @@
 //! Packs and unpacks MPI-style derived datatypes with code generated for each type.
 
 mod datatype;
+mod encoding;
 mod error;
 pub mod limits;
 mod notation;

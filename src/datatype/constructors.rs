@@ -1,7 +1,7 @@
 //! MPI's type constructors.
 
 use std::slice;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Bounds, Call, Constructor, Datatype, Derived, Distribution, Integers, Order, Origin, array};
 use crate::error::{Error, Result, fits};
@@ -133,7 +133,7 @@ impl Datatype {
     #[inline]
     pub(crate) fn construct(
         constructor: Constructor,
-        arguments: &[&[i64]],
+        arguments: &[impl AsRef<[i64]>],
         types: &[Datatype],
     ) -> Result<Datatype> {
         let call = Call::new(constructor, arguments, types)?;
@@ -162,7 +162,7 @@ impl Datatype {
         if let Some((lb, extent)) = markers {
             bounds = fits("the upper bound", bounds.resized(lb, extent))?;
         }
-        let derived = Derived { call, expansion, bounds, nesting };
+        let derived = Derived { call, expansion, bounds, nesting, encoded_len: OnceLock::new() };
         Ok(Datatype { origin: Origin::Derived(Arc::new(derived)), name: None })
     }
 }

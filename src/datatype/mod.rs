@@ -11,7 +11,7 @@ mod shape;
 mod signature;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -59,6 +59,7 @@ struct Derived {
     expansion: Option<Datatype>,
     bounds: Bounds,
     nesting: usize,
+    encoded_len: OnceLock<usize>,
 }
 
 type Integers = SmallVec<[i64; 4]>;
@@ -186,6 +187,10 @@ impl Datatype {
     /// The call that made a derived type, or else the predefined type.
     pub(crate) fn call(&self) -> Result<&Call, Predefined> {
         self.derived().map(|derived| &derived.call)
+    }
+
+    pub(crate) fn encoded_len_cache(&self) -> Option<&OnceLock<usize>> {
+        self.derived().ok().map(|derived| &derived.encoded_len)
     }
 
     #[inline]

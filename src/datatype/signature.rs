@@ -95,6 +95,10 @@ impl Constructor {
         }
     }
 
+    pub(crate) fn takes_lists(self) -> bool {
+        self.parameters().iter().any(|parameter| parameter.is_list)
+    }
+
     pub(crate) fn is_array(self) -> bool {
         matches!(self, Constructor::Subarray | Constructor::Darray)
     }
@@ -131,13 +135,18 @@ pub(crate) struct Call {
 impl Call {
     /// `arguments` holds one slice for each parameter, of a single value unless it takes a list.
     #[inline]
-    pub fn new(constructor: Constructor, arguments: &[&[i64]], types: &[Datatype]) -> Result<Call> {
+    pub fn new(
+        constructor: Constructor,
+        arguments: &[impl AsRef<[i64]>],
+        types: &[Datatype],
+    ) -> Result<Call> {
         let mut first_list = None;
         let mut check_len = |second, second_len| match *first_list.get_or_insert((second, second_len)) {
             (_, first_len) if first_len == second_len => Ok(()),
             (first, first_len) => Err(Error::UnequalLists { first, first_len, second, second_len }),
         };
-        let mut integers = Integers::with_capacity(arguments.iter().map(|values| values.len()).sum());
+        let arguments = arguments.iter().map(AsRef::as_ref);
+        let mut integers = Integers::with_capacity(arguments.clone().map(<[i64]>::len).sum());
         for (parameter, values) in constructor.parameters().iter().zip(arguments) {
             if parameter.is_list {
                 check_len(parameter.name, values.len())?;

@@ -117,8 +117,7 @@ impl Parser<'_> {
         self.scanner.eat(',');
         self.expect(')')?;
         self.open.pop();
-        let arguments: Vec<&[i64]> = arguments.iter().map(Vec::as_slice).collect();
-        Datatype::construct(constructor, &arguments, types)
+        Datatype::construct(constructor, arguments, types)
             .map_err(|refusal| start.refused(&format!("in {constructor}, "), refusal))
     }
 
