@@ -1,1 +1,25 @@
-//! The engine behind packjit.
+//! The engine behind [packjit](https://docs.rs/packjit): loop descriptions, their interpreter and
+//! their compiler. It knows nothing of MPI types, and holds nearly all of packjit's `unsafe`.
+//!
+//! A [`Layout`] is built, normalised, and given to a [`Program`], which plans it, lowers it to
+//! Cranelift IR, compiles it and runs it. Programs use the `packjit` crate instead of this one.
+
+#![allow(dead_code)]
+
+mod compile;
+mod cpu;
+mod description;
+mod interpreter;
+mod kernels;
+mod lower;
+mod normalise;
+mod operation;
+mod plan;
+mod program;
+
+pub use compile::{Entry, Stage};
+pub use cpu::{Architecture, Cpu, CpuLevel};
+pub use description::{Element, Layout, Number, Run, Runs};
+pub use operation::{Operation, Reduction};
+pub use plan::{Routine, strategy_names};
+pub use program::{Engine, Fallback, Mismatch, Mode, Program, Settings};

@@ -1,0 +1,50 @@
+//! Cranelift's description of each processor, built once.
+
+use std::sync::OnceLock;
+
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use strum::VariantArray;
+use target_lexicon::{Aarch64Architecture, Triple};
+
+use crate::cpu::{Architecture, Cpu, CpuLevel};
+
+/// What each level adds. Cranelift's vectors are 128 bits wide, so AVX-512 adds nothing here.
+const X86_FEATURES: &[(CpuLevel, &[&str])] = &[
+    (CpuLevel::Simd128, &["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"]),
+    (CpuLevel::Avx2, &["has_avx", "has_avx2", "has_bmi1", "has_bmi2"]),
+];
+
+pub(super) fn for_cpu(cpu: Cpu) -> OwnedTargetIsa {
+    const LEVELS: usize = CpuLevel::VARIANTS.len();
+    static BUILT: [[OnceLock<OwnedTargetIsa>; LEVELS]; 2] =
+        [const { [const { OnceLock::new() }; LEVELS] }; 2];
+    BUILT[cpu.architecture as usize][cpu.level as usize].get_or_init(|| build(cpu)).clone()
+}
+
+fn build(cpu: Cpu) -> OwnedTargetIsa {
+    let mut flags = settings::builder();
+    for (name, value) in [
+        // The emitter unrolls and folds constants itself; the optimiser only adds compile time.
+        ("opt_level", "none"),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ("unwind_info", "false"),
+        ("log2_min_function_alignment", "6"),
+    ] {
+        flags.set(name, value).expect("a setting that Cranelift has");
+    }
+    let architecture = match cpu.architecture {
+        Architecture::X86_64 => target_lexicon::Architecture::X86_64,
+        Architecture::Aarch64 => target_lexicon::Architecture::Aarch64(Aarch64Architecture::Aarch64),
+    };
+    let mut builder =
+        isa::lookup(Triple { architecture, ..Triple::host() }).expect("both back ends are built in");
+    if cpu.architecture == Architecture::X86_64 {
+        for feature in
+            X86_FEATURES.iter().filter(|(level, _)| *level <= cpu.level).flat_map(|(_, names)| *names)
+        {
+            builder.enable(feature).expect("a feature that Cranelift has");
+        }
+    }
+    builder.finish(settings::Flags::new(flags)).expect("settings that go together")
+}

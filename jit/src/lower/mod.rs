@@ -1,0 +1,231 @@
+//! Emits Cranelift IR. There is one emitter: the operation and its direction are parameters.
+
+mod control;
+mod moves;
+mod reduce;
+
+use cranelift_codegen::ir::{
+    AbiParam, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature, Type, UserExternalName, Value,
+    types,
+};
+use cranelift_codegen::isa::CallConv;
+use cranelift_frontend::FunctionBuilder;
+
+pub(crate) use control::Unroll;
+pub(crate) use moves::Moves;
+
+use crate::cpu::Cpu;
+use crate::operation::Operation;
+
+/// User memory may be unaligned, so it is never `trusted`.
+const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// A register plus a constant that has not been added yet, because a load or store adds it for free.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    base: Value,
+    offset: i64,
+}
+
+impl Address {
+    pub fn new(base: Value) -> Self {
+        Self { base, offset: 0 }
+    }
+
+    pub fn plus(self, bytes: i64) -> Self {
+        Self { offset: self.offset.wrapping_add(bytes), ..self }
+    }
+}
+
+/// Where a node lies in user memory, and where its first trip is packed.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub user: Address,
+    pub packed: Address,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Count {
+    Fixed(u64),
+    Runtime(Value),
+}
+
+/// The trips of a node that are to be made: at least one.
+#[derive(Clone, Copy)]
+pub(crate) struct Trips {
+    /// Only nodes that list their trips start anywhere but at 0.
+    pub first: Count,
+    pub count: Count,
+}
+
+impl Trips {
+    pub fn from_start(count: Count) -> Self {
+        Self { first: Count::Fixed(0), count }
+    }
+}
+
+/// The address of a kernel or a table, and what to call it in a dump.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Symbol {
+    pub name: &'static str,
+    pub address: usize,
+}
+
+/// Every generated function is `(user, packed, count, first) -> 0`.
+pub(crate) fn entry_signature(convention: CallConv) -> Signature {
+    Signature { returns: vec![AbiParam::new(types::I32)], ..kernel_signature(convention, 4) }
+}
+
+fn kernel_signature(call_conv: CallConv, arguments: usize) -> Signature {
+    Signature { params: vec![AbiParam::new(types::I64); arguments], returns: Vec::new(), call_conv }
+}
+
+pub(crate) struct Emitter<'a> {
+    pub builder: FunctionBuilder<'a>,
+    pub operation: Operation,
+    pub cpu: Cpu,
+    /// Present in a dump, where symbols are numbered so that the text is the same in every run.
+    pub legend: Option<Vec<Symbol>>,
+}
+
+impl Emitter<'_> {
+    /// Emits a whole function around `body`, which gets the place and the trips that it was called with.
+    pub fn function(&mut self, body: impl FnOnce(&mut Self, Place, Trips)) {
+        let entry = self.builder.create_block();
+        self.builder.append_block_params_for_function_params(entry);
+        self.builder.switch_to_block(entry);
+        let &[user, packed, count, first] = self.builder.block_params(entry) else { unreachable!() };
+        let place = Place { user: Address::new(user), packed: Address::new(packed) };
+        body(self, place, Trips { first: Count::Runtime(first), count: Count::Runtime(count) });
+        let success = self.builder.ins().iconst(types::I32, 0);
+        self.builder.ins().return_(&[success]);
+        self.builder.seal_all_blocks();
+    }
+
+    pub fn constant(&mut self, value: i64) -> Value {
+        self.builder.ins().iconst(types::I64, value)
+    }
+
+    pub fn number(&mut self, count: Count) -> Value {
+        match count {
+            Count::Fixed(count) => self.constant(count as i64),
+            Count::Runtime(value) => value,
+        }
+    }
+
+    pub fn scaled(&mut self, count: Count, factor: i64) -> Count {
+        match count {
+            Count::Fixed(count) => Count::Fixed(count.wrapping_mul(factor as u64)),
+            Count::Runtime(_) if factor == 1 => count,
+            Count::Runtime(value) if (factor as u64).is_power_of_two() => {
+                Count::Runtime(self.builder.ins().ishl_imm_u(value, i64::from(factor.trailing_zeros())))
+            }
+            Count::Runtime(value) => Count::Runtime(self.builder.ins().imul_imm_s(value, factor)),
+        }
+    }
+
+    pub fn symbol(&mut self, symbol: Symbol) -> Address {
+        let address = self.legend.as_mut().map_or(symbol.address, |legend| {
+            if !legend.contains(&symbol) {
+                legend.push(symbol);
+            }
+            legend.iter().position(|known| *known == symbol).map_or(0, placeholder)
+        });
+        Address::new(self.constant(address as i64))
+    }
+
+    pub fn pointer(&mut self, address: Address) -> Value {
+        match address.offset {
+            0 => address.base,
+            offset => self.builder.ins().iadd_imm_s(address.base, offset),
+        }
+    }
+
+    /// `address + index * scale`.
+    pub fn indexed(&mut self, address: Address, index: Count, scale: i64) -> Address {
+        match self.scaled(index, scale) {
+            Count::Fixed(bytes) => address.plus(bytes as i64),
+            Count::Runtime(bytes) => {
+                Address { base: self.builder.ins().iadd(address.base, bytes), ..address }
+            }
+        }
+    }
+
+    /// The place that is `user` bytes on in user memory and `packed` bytes on in the packed stream.
+    pub fn shifted(&self, at: Place, user: i64, packed: u64) -> Place {
+        Place {
+            user: at.user.plus(user),
+            packed: at.packed.plus(self.operation.packed_side(user, packed as i64)),
+        }
+    }
+
+    /// The place at `index * scale` in user memory, at the same point of the packed stream.
+    pub fn displaced(&mut self, at: Place, index: Value, scale: i64) -> Place {
+        let index = Count::Runtime(index);
+        let packed =
+            if self.operation == Operation::Copy { self.indexed(at.packed, index, scale) } else { at.packed };
+        Place { user: self.indexed(at.user, index, scale), packed }
+    }
+
+    fn operand(&mut self, address: Address) -> (Value, i32) {
+        i32::try_from(address.offset)
+            .map_or_else(|_| (self.pointer(address), 0), |offset| (address.base, offset))
+    }
+
+    pub fn load(&mut self, kind: Type, address: Address) -> Value {
+        let (base, offset) = self.operand(address);
+        self.builder.ins().load(kind, MEMORY, base, offset)
+    }
+
+    /// Loads an unsigned entry of a table, of 1, 2, 4 or 8 bytes.
+    pub fn load_entry(&mut self, bytes: usize, address: Address) -> Value {
+        let (base, offset) = self.operand(address);
+        let instruction = self.builder.ins();
+        match bytes {
+            1 => instruction.uload8(types::I64, MEMORY, base, offset),
+            2 => instruction.uload16(types::I64, MEMORY, base, offset),
+            4 => instruction.uload32(MEMORY, base, offset),
+            _ => instruction.load(types::I64, MEMORY, base, offset),
+        }
+    }
+
+    pub fn store(&mut self, value: Value, address: Address) {
+        let (base, offset) = self.operand(address);
+        self.builder.ins().store(MEMORY, value, base, offset);
+    }
+
+    /// Calls `kernel(destination, source, arguments...)`.
+    pub fn call_kernel(&mut self, kernel: Symbol, at: Place, arguments: &[Count]) {
+        let (destination, source) = self.operation.destination_first(at.user, at.packed);
+        let mut values = vec![self.pointer(destination), self.pointer(source)];
+        values.extend(arguments.iter().map(|&argument| self.number(argument)));
+        let signature = kernel_signature(self.builder.func.signature.call_conv, values.len());
+        let (signature, callee) = (self.builder.import_signature(signature), self.symbol(kernel).base);
+        self.builder.ins().call_indirect(signature, callee, &values);
+    }
+
+    /// Calls `kernel(destination, source, count, parameters, first)`, the form that loop kernels take.
+    pub fn call_loop_kernel(&mut self, kernel: Symbol, parameters: Symbol, at: Place, trips: Trips) {
+        let parameters = Count::Runtime(self.symbol(parameters).base);
+        self.call_kernel(kernel, at, &[trips.count, parameters, trips.first]);
+    }
+
+    /// Calls function number `index` of this module, which takes no trips.
+    pub fn call_function(&mut self, index: usize, at: Place) {
+        let (convention, function) = (self.builder.func.signature.call_conv, &mut *self.builder.func);
+        let name = ExternalName::user(
+            function.declare_imported_user_function(UserExternalName::new(0, index as u32)),
+        );
+        let signature = function.import_signature(entry_signature(convention));
+        // Not colocated: a relative call reaches only 2 GiB, and code pages may lie further apart.
+        let callee =
+            function.import_function(ExtFuncData { name, signature, colocated: false, patchable: false });
+        let (user, packed) = (self.pointer(at.user), self.pointer(at.packed));
+        self.builder.ins().call(callee, &[user, packed, user, user]);
+    }
+}
+
+/// What stands for symbol number `index` in a dump. It is as wide as a real address.
+pub(crate) fn placeholder(index: usize) -> usize {
+    0x7000_0000_0000 + (index << 16)
+}

@@ -1,0 +1,81 @@
+//! Rewrites that turn the members of a struct into tables where they can.
+
+use crate::description::{Element, Kind, Node};
+
+/// Longer sequences stay shared: splicing them at every use could double the description per level.
+const LONGEST_SPLICED: u64 = 16;
+/// A member with at most this many runs is listed run by run beside its neighbours.
+const MOST_RUNS_LISTED: u64 = 8;
+
+/// The members of a short inner sequence join the outer one.
+pub(super) fn splice_short_sequences(node: &Node) -> Option<Node> {
+    let Kind::Sequence { parts } = node.kind() else { return None };
+    let is_short =
+        |node: &Node| matches!(node.kind(), Kind::Sequence { .. }) && node.trips() <= LONGEST_SPLICED;
+    // A repeated member is better kept whole, as the body of a table.
+    let repeats = parts.windows(2).any(|pair| pair[0].node == pair[1].node);
+    if repeats || !node.links().any(is_short) {
+        return None;
+    }
+    let mut members = Vec::new();
+    for part in parts {
+        if is_short(&part.node) {
+            members
+                .extend(part.node.children().map(|child| (part.offset + child.offset, child.node.clone())));
+        } else {
+            members.push((part.offset, part.node.clone()));
+        }
+    }
+    Some(Node::sequence(members))
+}
+
+/// What neighbouring members have to share to become one table.
+#[derive(PartialEq)]
+enum Family<'a> {
+    Runs(Element),
+    Loops { stride: i64, body: &'a Node },
+    Copies(&'a Node),
+}
+
+fn family(node: &Node) -> Family<'_> {
+    match (node.summary().element, node.kind()) {
+        (Some(element), _) if node.summary().runs <= MOST_RUNS_LISTED => Family::Runs(element),
+        (_, Kind::Loop { stride, body, .. }) => Family::Loops { stride: *stride, body },
+        _ => Family::Copies(node),
+    }
+}
+
+/// Neighbouring members that differ only in place and length become one table.
+pub(super) fn group_alike_members(node: &Node) -> Option<Node> {
+    let Kind::Sequence { parts } = node.kind() else { return None };
+    let groups = parts.chunk_by(|a, b| family(&a.node) == family(&b.node));
+    if groups.clone().count() == parts.len() {
+        return None;
+    }
+    Some(Node::sequence(groups.map(|group| {
+        let (first, model) = (group[0].offset, &group[0].node);
+        let placed = group.iter().map(|part| (part.offset - first, &part.node));
+        let table = match family(model) {
+            _ if group.len() == 1 => model.clone(),
+            Family::Runs(element) => {
+                let mut blocks = Vec::with_capacity(group.len());
+                for (offset, member) in placed {
+                    match member.kind() {
+                        Kind::Run { count, .. } => blocks.push((offset, *count)),
+                        _ => {
+                            let runs = member.few_runs(MOST_RUNS_LISTED).into_iter().flatten();
+                            blocks.extend(runs.map(|run| (offset + run.offset, run.count)));
+                        }
+                    }
+                }
+                Node::ragged(&blocks, &Node::run(element, 1))
+            }
+            Family::Loops { .. } => Node::ragged(
+                &placed.map(|(offset, member)| (offset, member.trips())).collect::<Vec<_>>(),
+                model,
+            ),
+            Family::Copies(_) => Node::table(placed.map(|(offset, _)| offset).collect(), model.clone()),
+        };
+        (first, table)
+    })))
+}

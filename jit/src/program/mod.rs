@@ -1,0 +1,286 @@
+//! A layout that is ready to run: the front of this crate.
+
+mod cache;
+mod execute;
+mod fit;
+mod fork;
+mod settings;
+mod verify;
+
+use std::io::Write;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use strum::VariantArray;
+
+use cache::{Key, Slot};
+use execute::Call;
+pub use settings::{Engine, Fallback, Mode, Settings};
+pub use verify::Mismatch;
+
+use crate::compile::{Code, Entry, Stage, listing};
+use crate::cpu::{Architecture, Cpu, CpuLevel};
+use crate::description::{Element, Layout};
+use crate::kernels::elements;
+use crate::operation::{Operation, Reduction};
+use crate::plan::{Items, Plan, Role, Routine};
+
+/// Items of one layout, one extent apart, and the routines that have been needed for them so far.
+pub struct Program {
+    /// For pack, unpack and copy, once they are compiled.
+    shortcuts: [OnceLock<Shortcut>; 3],
+    layout: Layout,
+    extent: i64,
+    settings: Settings,
+    /// What every call is checked against, if that was asked for.
+    reference: Option<Layout>,
+    slots: [OnceLock<Arc<Slot>>; 4 + Reduction::VARIANTS.len()],
+}
+
+/// Generated code that takes a whole call.
+struct Shortcut {
+    /// For one item, and for more.
+    entries: [Entry; 2],
+    most_items: usize,
+}
+
+impl Program {
+    /// Compiles nothing yet. `layout` is normalised; `reference` is the same before that.
+    pub fn new(layout: Layout, extent: i64, mut settings: Settings, reference: Option<Layout>) -> Self {
+        settings.level = settings.level.min(CpuLevel::detected());
+        Self { shortcuts: Default::default(), layout, extent, settings, reference, slots: Default::default() }
+    }
+
+    /// The layout of one item.
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Whether `operation` is defined on `element`. A program is run only with those that are.
+    pub fn supports(operation: Operation, element: Element) -> bool {
+        elements::kernel(operation, element, CpuLevel::Baseline).is_some()
+    }
+
+    /// Readies a routine as its first use would: it is compiled now in [`Mode::Compile`] or with
+    /// `even_if_lazy`.
+    pub fn prepare(&self, routine: Routine, even_if_lazy: bool) {
+        if let Some(slot) = self.slot(routine) {
+            self.code(slot, routine, || even_if_lazy);
+        }
+    }
+
+    /// What would run a routine, which this readies.
+    pub fn engine(&self, routine: Routine) -> Engine {
+        self.prepare(routine, false);
+        match (self.slot(routine).map(|slot| slot.outcome()), self.settings.mode) {
+            (_, Mode::Interpret) => Engine::Interpreter(Fallback::Requested),
+            (Some(None), _) => Engine::Interpreter(Fallback::NotYetPaid),
+            (Some(Some(Err(fallback))), _) => Engine::Interpreter(fallback.clone()),
+            (None | Some(Some(Ok(_))), _) => Engine::Compiled(self.settings.level),
+        }
+    }
+
+    /// The text of one stage of a routine, for `cpu`.
+    pub fn dump(&self, stage: Stage, routine: Routine, cpu: Cpu) -> String {
+        let Some(item) = self.layout.node.as_ref().filter(|_| stage != Stage::Loops) else {
+            return self.layout.to_string();
+        };
+        let plan = Plan::new(&Items::new(item, self.extent), routine, cpu);
+        if stage == Stage::Plan { plan.to_string() } else { listing(&plan, cpu, stage == Stage::Asm) }
+    }
+
+    /// The generated function that does all of `run(operation, base, packed, count)` when it is
+    /// called with `(self.first_byte(base), packed, count, 0)`, if there is one yet. Where there is,
+    /// `count` is not 0 and the packed size fits an `i64`.
+    #[inline]
+    pub fn shortcut(&self, operation: Operation, count: usize) -> Option<Entry> {
+        let shortcut = self.shortcuts.get(shortcut_index(operation))?.get()?;
+        (count.wrapping_sub(1) < shortcut.most_items).then(|| shortcut.entries[usize::from(count != 1)])
+    }
+
+    /// The address of the byte that is packed first.
+    #[inline]
+    pub fn first_byte(&self, base: usize) -> usize {
+        base.wrapping_add(self.layout.offset as usize)
+    }
+
+    /// Carries out `operation` on `count` items at `base`. For a copy, `packed` is the source's base.
+    ///
+    /// # Safety
+    /// The packed size and the span of the items fit an `i64`. Each side is valid for the bytes that
+    /// `operation` reads and writes there, its provenance is exposed, and those that are written are
+    /// not also on the other side.
+    pub unsafe fn run(
+        &self,
+        operation: Operation,
+        base: usize,
+        packed: usize,
+        count: u64,
+    ) -> Result<(), Mismatch> {
+        let (routine, packed) = match operation {
+            Operation::Pack | Operation::Unpack => (Routine::PackAndUnpack, packed),
+            Operation::Copy => (Routine::Copy, self.first_byte(packed)),
+            Operation::Accumulate(reduction) => (Routine::Accumulate(reduction), packed),
+        };
+        // SAFETY: passed on from the caller.
+        unsafe {
+            self.execute(
+                routine,
+                operation,
+                base,
+                packed,
+                count,
+                0..count * self.layout.size(),
+                |call, items| {
+                    call.whole(items, self.extent, count);
+                },
+            )
+        }
+    }
+
+    /// Packs or unpacks `bytes` of the packed stream of `count` items. `packed` is where they start.
+    ///
+    /// # Safety
+    /// As for [`Self::run`]; `bytes` lie within the stream and cut no element that is converted.
+    pub unsafe fn run_range(
+        &self,
+        operation: Operation,
+        base: usize,
+        packed: usize,
+        count: u64,
+        bytes: Range<u64>,
+    ) -> Result<(), Mismatch> {
+        let routine = if operation == Operation::Pack { Routine::PackRange } else { Routine::UnpackRange };
+        // SAFETY: passed on from the caller.
+        unsafe {
+            self.execute(routine, operation, base, packed, count, bytes.clone(), |call, items| {
+                call.range(&items.all, bytes)
+            })
+        }
+    }
+
+    /// Where in the packed stream the first value is that packing or unpacking `bytes` cannot convert.
+    ///
+    /// # Safety
+    /// As for [`Self::run_range`], but nothing is written.
+    pub unsafe fn first_misfit(
+        &self,
+        operation: Operation,
+        base: usize,
+        packed: usize,
+        bytes: Range<u64>,
+    ) -> Option<u64> {
+        let all = &self.slot(Routine::PackAndUnpack).filter(|_| !bytes.is_empty())?.items.all;
+        // SAFETY: passed on from the caller.
+        unsafe { fit::first_misfit(operation, all, self.first_byte(base), packed, bytes) }
+    }
+
+    /// Whether [`Self::first_misfit`] can find anything. This visits the whole description.
+    pub fn can_misfit(&self, operation: Operation) -> bool {
+        self.layout.elements().any(|element| fit::can_misfit(operation, element))
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "the two public forms differ only in `body`")]
+    unsafe fn execute(
+        &self,
+        routine: Routine,
+        operation: Operation,
+        base: usize,
+        packed: usize,
+        count: u64,
+        bytes: Range<u64>,
+        body: impl FnOnce(Call, &Items),
+    ) -> Result<(), Mismatch> {
+        let Some(slot) = self.slot(routine).filter(|_| !bytes.is_empty()) else { return Ok(()) };
+        let code = self.code(slot, routine, || {
+            let item = slot.items.item.summary();
+            slot.has_earned_compiling((bytes.end - bytes.start) / (item.size / item.runs))
+        });
+        let call = Call { operation, user: self.first_byte(base), packed, code };
+        match &self.reference {
+            None => {
+                body(call, &slot.items);
+                Ok(())
+            }
+            // SAFETY: the reference selects the same bytes, for which the caller vouches.
+            Some(reference) => unsafe {
+                verify::compare(call, &reference.clone().repeated(count, self.extent), bytes, || {
+                    body(call, &slot.items)
+                })
+            },
+        }
+    }
+
+    /// `None` if the layout is empty.
+    fn slot(&self, routine: Routine) -> Option<&Arc<Slot>> {
+        let item = self.layout.node.as_ref()?;
+        let cell = &self.slots[match routine {
+            Routine::PackAndUnpack => 0,
+            Routine::PackRange => 1,
+            Routine::UnpackRange => 2,
+            Routine::Copy => 3,
+            Routine::Accumulate(reduction) => 4 + reduction as usize,
+        }];
+        let find = || {
+            self.print_stages(routine);
+            let key = Key { item: item.clone(), extent: self.extent, routine, level: self.settings.level };
+            let is_private = self.settings.mode == Mode::Interpret || self.settings.sabotage;
+            if is_private { Slot::private(key) } else { Slot::shared(key) }
+        };
+        cell.get().or_else(|| Some(fork::holding_off(|| cell.get_or_init(find))))
+    }
+
+    /// The slot's code, compiled now if it is time. In lazy mode `is_due` says whether it is.
+    fn code<'a>(
+        &self,
+        slot: &'a Arc<Slot>,
+        routine: Routine,
+        is_due: impl FnOnce() -> bool,
+    ) -> Option<&'a Code> {
+        let mode = self.settings.mode;
+        if slot.outcome().is_none() && (mode == Mode::Compile || mode == Mode::Lazy && is_due()) {
+            fork::holding_off(|| slot.compile(self.settings.sabotage));
+        }
+        let code = slot.outcome()?.as_ref().ok()?;
+        let operations: &[Operation] = match routine {
+            Routine::PackAndUnpack if self.reference.is_none() => &[Operation::Pack, Operation::Unpack],
+            Routine::Copy if self.reference.is_none() => &[Operation::Copy],
+            _ => &[],
+        };
+        for &operation in operations {
+            let cell = &self.shortcuts[shortcut_index(operation)];
+            if cell.get().is_none() {
+                let one = code.function(operation, Role::OneItem)?.entry;
+                let many = code.function(operation, Role::Items).map(|many| (many.entry, slot.items.batch()));
+                let (many, most_items) = many.unwrap_or((one, 1));
+                let _ = fork::holding_off(|| {
+                    cell.set(Shortcut { entries: [one, many], most_items: most_items as usize })
+                });
+            }
+        }
+        Some(code)
+    }
+
+    fn print_stages(&self, routine: Routine) {
+        let Some(architecture) = Architecture::HOST else { return };
+        for &stage in self.settings.dump {
+            let text = self.dump(stage, routine, Cpu::new(architecture, self.settings.level));
+            let _ = write!(
+                std::io::stderr().lock(),
+                "packjit: {stage} of {routine:?}, extent {}\n{text}",
+                self.extent
+            );
+        }
+    }
+}
+
+#[inline]
+fn shortcut_index(operation: Operation) -> usize {
+    match operation {
+        Operation::Pack => 0,
+        Operation::Unpack => 1,
+        Operation::Copy => 2,
+        Operation::Accumulate(_) => 3,
+    }
+}
