@@ -1,6 +1,6 @@
 //! Why a call failed.
 
-use crate::{NotationError, Predefined};
+use crate::{NotationError, Predefined, Reduction};
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -63,6 +63,54 @@ pub enum Error {
     /// A datatype was encoded on a platform where one of its elements has another size or format.
     #[error("`{predefined}` is {there} where the datatype was encoded, but {here} here")]
     ForeignFormat { predefined: Predefined, there: Box<str>, here: Box<str> },
+
+    /// The packed buffer is shorter than the message.
+    #[error("the message takes {needed} packed bytes, but the packed buffer has {len}")]
+    PackedTooShort { needed: usize, len: usize },
+
+    /// The items reach outside the slice that should hold them. Bytes count from its start.
+    #[error("the items span bytes {from}..{to}, but the buffer has bytes 0..{len}")]
+    OutsideBuffer { from: i64, to: i64, len: usize },
+
+    /// A range ends past the end of the packed stream.
+    #[error("{len} bytes at offset {offset} reach past the end of the packed stream, at {size}")]
+    RangePastEnd { offset: usize, len: usize, size: usize },
+
+    /// A range of external32 starts inside an element.
+    #[error("offset {offset} of the external32 stream is inside an element")]
+    InsideElement { offset: usize },
+
+    /// A value cannot be represented on the other side of a conversion to or from external32.
+    #[error("the value at offset {offset} of the external32 stream is too large to be converted")]
+    ValueDoesNotFit { offset: usize },
+
+    /// The platform's `long double` is neither x87 nor binary128.
+    #[error("`long_double` has no external32 conversion on this platform")]
+    NoExternal32,
+
+    /// A reduction was asked of a type that is built from more than one predefined type.
+    #[error("`{reduction}` needs a type whose elements are all of one predefined type")]
+    MixedElements { reduction: Reduction },
+
+    /// MPI does not define a reduction on a predefined type.
+    #[error("MPI does not define `{reduction}` on `{predefined}`")]
+    UndefinedReduction { reduction: Reduction, predefined: Predefined },
+
+    /// A reduction was asked of floats that are neither single nor double precision.
+    #[error("there is no arithmetic on `{predefined}`: only on floats of 4 and 8 bytes")]
+    NoArithmetic { predefined: Predefined },
+
+    /// A buffer that the call needs could not be allocated.
+    #[error("there is no memory for a buffer of {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+
+    /// With [`Options::verify`](crate::Options::verify), the two engines disagreed. That is a bug in packjit.
+    #[error("compiled code and the interpreter differ at byte {byte} of the message")]
+    EnginesDiffer { byte: usize },
+
+    /// One of the environment variables that [`Options`](crate::Options) lists has an unknown value.
+    #[error("{variable} is {value:?}, but must be one of: {}", allowed.join(", "))]
+    BadEnvironment { variable: &'static str, value: Box<str>, allowed: &'static [&'static str] },
 
     /// Text does not describe a valid datatype.
     #[error(transparent)]

@@ -5,9 +5,13 @@ mod encoding;
 mod error;
 pub mod limits;
 mod notation;
+mod packer;
+mod translate;
 
 pub use datatype::{
     Constructor, Contents, Datatype, Distribution, Float, Order, Predefined, ReductionClass, Scalar,
 };
 pub use error::{Error, Result};
 pub use notation::NotationError;
+pub use packer::{Destination, Options, Packer, Routine, Source};
+pub use packjit_jit::{Architecture, CpuLevel, Engine, Fallback, Mode, Reduction, Stage};

@@ -162,7 +162,14 @@ impl Datatype {
         if let Some((lb, extent)) = markers {
             bounds = fits("the upper bound", bounds.resized(lb, extent))?;
         }
-        let derived = Derived { call, expansion, bounds, nesting, encoded_len: OnceLock::new() };
+        let derived = Derived {
+            call,
+            expansion,
+            bounds,
+            nesting,
+            encoded_len: OnceLock::new(),
+            layout: OnceLock::new(),
+        };
         Ok(Datatype { origin: Origin::Derived(Arc::new(derived)), name: None })
     }
 }

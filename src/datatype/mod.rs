@@ -13,6 +13,7 @@ mod signature;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use packjit_jit::Layout;
 use smallvec::SmallVec;
 
 pub use array::{Distribution, Order};
@@ -60,6 +61,7 @@ struct Derived {
     bounds: Bounds,
     nesting: usize,
     encoded_len: OnceLock<usize>,
+    layout: OnceLock<Layout>,
 }
 
 type Integers = SmallVec<[i64; 4]>;
@@ -191,6 +193,10 @@ impl Datatype {
 
     pub(crate) fn encoded_len_cache(&self) -> Option<&OnceLock<usize>> {
         self.derived().ok().map(|derived| &derived.encoded_len)
+    }
+
+    pub(crate) fn layout_cache(&self) -> Option<&OnceLock<Layout>> {
+        self.derived().ok().map(|derived| &derived.layout)
     }
 
     #[inline]

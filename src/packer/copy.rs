@@ -1,0 +1,98 @@
+//! Copies between two places of the same type.
+
+use packjit_jit::Operation;
+
+use super::{Destination, Packed, Packer, Region, Source};
+use crate::{Error, Result};
+
+/// Half of a small L2 cache, so that what is staged is still there when it is unpacked.
+const STAGING_BYTES: usize = 128 << 10;
+
+impl Packer {
+    /// Copies `count` items to the same displacements in another buffer, without staging them.
+    ///
+    /// ```
+    /// # use packjit::Datatype;
+    /// let every_other = Datatype::vector(2, 1, 2, &Datatype::INT)?.commit()?;
+    /// let mut copy = [0; 3];
+    /// every_other.copy(&[1, 2, 3], &mut copy, 1)?;
+    /// assert_eq!(copy, [1, 0, 3]);
+    /// # Ok::<(), packjit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`OutsideBuffer`](Error::OutsideBuffer) if the items reach outside either buffer.
+    #[inline]
+    pub fn copy<'a, 'b>(
+        &self,
+        source: impl Into<Source<'a>>,
+        destination: impl Into<Destination<'b>>,
+        count: usize,
+    ) -> Result<()> {
+        self.copy_apart(source.into().0, destination.into().0, count)
+    }
+
+    /// Copies `count` items within one buffer, from the base `from` bytes into it to the base `to`
+    /// bytes into it. They may overlap: the result is that of packing and then unpacking.
+    ///
+    /// Items that do overlap are staged: through a small buffer if the layout only ever goes up in
+    /// memory, and otherwise all at once.
+    ///
+    /// ```
+    /// # use packjit::Datatype;
+    /// let every_other = Datatype::vector(2, 1, 2, &Datatype::INT)?.commit()?;
+    /// let mut values = [1, 2, 3, 4, 5];
+    /// every_other.copy_within(&mut values, 0, 8, 1)?;
+    /// assert_eq!(values, [1, 2, 1, 4, 3]);
+    /// # Ok::<(), packjit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`copy`](Self::copy), and [`OutOfMemory`](Error::OutOfMemory).
+    pub fn copy_within<'a>(
+        &self,
+        buffer: impl Into<Destination<'a>>,
+        from: isize,
+        to: isize,
+        count: usize,
+    ) -> Result<()> {
+        let buffer = buffer.into().0;
+        let (source, destination) = (buffer.rebased(from), buffer.rebased(to));
+        let span = self.0.datatype.span(count)?;
+        if from.abs_diff(to) as u64 >= span.end.abs_diff(span.start) {
+            return self.copy_apart(source, destination, count);
+        }
+        self.check(&self.0.bytes, source, count)?;
+        let size = self.check(&self.0.bytes, destination, count)?;
+        let ascends = self.0.bytes.layout().clone().repeated(count as u64, self.0.extent).is_ascending();
+        let piece = if ascends { size.min(STAGING_BYTES) } else { size };
+        let mut staging = Vec::<u8>::new();
+        staging.try_reserve_exact(piece).map_err(|_| Error::OutOfMemory { bytes: piece })?;
+        let staging = &mut staging.spare_capacity_mut()[..piece];
+        if piece == size {
+            self.whole(self.native(), Operation::Pack, source, count, Packed::output(staging))?;
+            return self
+                .whole(self.native(), Operation::Unpack, destination, count, Packed::output(staging))
+                .map(drop);
+        }
+        // As in `memmove`, start at the end that the items move towards: it overwrites only what is done.
+        let mut relay = |offset: usize| {
+            let staged = Packed::output(&mut staging[..piece.min(size - offset)]);
+            self.relay(source, destination, count, offset, staged)
+        };
+        let mut offsets = (0..size).step_by(piece);
+        if to < from { offsets.try_for_each(&mut relay) } else { offsets.rev().try_for_each(&mut relay) }
+    }
+
+    fn relay(
+        &self,
+        source: Region,
+        destination: Region,
+        count: usize,
+        offset: usize,
+        staged: Packed,
+    ) -> Result<()> {
+        self.range(self.native(), Operation::Pack, source, count, offset, staged)?;
+        self.range(self.native(), Operation::Unpack, destination, count, offset, staged).map(drop)
+    }
+}

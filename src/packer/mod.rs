@@ -1,0 +1,134 @@
+//! Committed types, and everything that moves data.
+//!
+//! Each public method turns its buffers into a `Region` and a `Packed`, and leaves it to `shell` to
+//! check them and call the engine.
+
+mod accumulate;
+mod buffer;
+mod copy;
+mod external32;
+mod inspect;
+mod options;
+mod pack;
+mod shell;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use packjit_jit::{Program, Settings};
+
+pub use buffer::{Destination, Source};
+use buffer::{Packed, Region};
+pub use inspect::Routine;
+pub use options::Options;
+
+use crate::translate::View;
+use crate::{Datatype, Result};
+
+/// A committed [`Datatype`]: the only thing that can move data.
+///
+/// It is cheap to clone, and any number of threads may use it at once. Packing and unpacking are
+/// compiled at commit, and every other routine on first use or by [`prepare`](Self::prepare). After
+/// that a call neither locks nor allocates.
+///
+/// Every call checks its whole access first: one that fails has written nothing. Gaps are never
+/// written, and nothing need be aligned.
+///
+/// ```
+/// use packjit::Datatype;
+///
+/// let matrix = [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]];
+/// let column = Datatype::vector(2, 1, 3, &Datatype::DOUBLE)?.commit()?;
+///
+/// let mut packed = [0.0; 2];
+/// column.pack(&matrix, 1, &mut packed)?;
+/// assert_eq!(packed, [1.0, 4.0]);
+///
+/// let mut received = [[0.0; 3]; 2];
+/// column.unpack(&packed, &mut received, 1)?;
+/// assert_eq!(received, [[1.0, 0.0, 0.0], [4.0, 0.0, 0.0]]);
+/// # Ok::<(), packjit::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Packer(Arc<Committed>);
+
+struct Committed {
+    bytes: Program,
+    /// Copies of the datatype's, one load nearer.
+    size: usize,
+    extent: i64,
+    true_lb: i64,
+    true_ub: i64,
+    datatype: Datatype,
+    settings: Settings,
+    verify: bool,
+    external32: OnceLock<Box<Result<external32::External32>>>,
+    numbers: OnceLock<Box<Option<Program>>>,
+}
+
+impl Datatype {
+    /// Compiles the type's pack and unpack routines, or finds them in the cache if its layout has
+    /// been committed before. Where no code can be generated the packer uses the interpreter, and
+    /// [`Packer::engine`] says why.
+    ///
+    /// # Errors
+    /// [`BadEnvironment`](crate::Error::BadEnvironment) if one of the variables that [`Options`]
+    /// lists has a value that it cannot have.
+    pub fn commit(&self) -> Result<Packer> {
+        self.commit_with(&Options::new())
+    }
+
+    /// [`commit`](Self::commit), with options.
+    ///
+    /// # Errors
+    /// As for [`commit`](Self::commit).
+    pub fn commit_with(&self, options: &Options) -> Result<Packer> {
+        let (settings, verify) = options.resolve()?;
+        let packer = Packer(Arc::new(Committed {
+            bytes: self.program(View::Bytes, settings, verify),
+            size: self.size(),
+            extent: self.extent(),
+            true_lb: self.true_lb(),
+            true_ub: self.true_ub(),
+            datatype: self.clone(),
+            settings,
+            verify,
+            external32: OnceLock::new(),
+            numbers: OnceLock::new(),
+        }));
+        packer.0.bytes.prepare(packjit_jit::Routine::PackAndUnpack, false);
+        Ok(packer)
+    }
+
+    fn program(&self, view: View, settings: Settings, verify: bool) -> Program {
+        let layout = if view == View::Bytes { self.layout() } else { self.translate(view).normalised() };
+        Program::new(layout, self.extent(), settings, verify.then(|| self.translate(view)))
+    }
+}
+
+impl Packer {
+    /// The type that was committed.
+    #[inline]
+    pub fn datatype(&self) -> &Datatype {
+        &self.0.datatype
+    }
+
+    /// A program for another view of the same type, with the same options.
+    fn program(&self, view: View) -> Program {
+        self.0.datatype.program(view, self.0.settings, self.0.verify)
+    }
+}
+
+/// Fills `cell` without holding it, so that no thread waits on another and a `fork` copies no lock.
+fn on_first_use<T>(cell: &OnceLock<Box<T>>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let made = Box::new(make());
+        cell.get_or_init(|| made)
+    })
+}
+
+impl fmt::Debug for Packer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Packer").field("datatype", self.datatype()).field("engine", &self.engine()).finish()
+    }
+}

@@ -1,0 +1,105 @@
+//! Choices at commit, and the environment variables that give their defaults.
+
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use packjit_jit::{CpuLevel, Mode, Settings, Stage};
+use strum::VariantNames;
+
+use crate::{Error, Result};
+
+/// How [`Datatype::commit_with`](crate::Datatype::commit_with) commits.
+///
+/// What is not set here comes from the environment, which is read once:
+///
+/// | Variable | Values | Default |
+/// |---|---|---|
+/// | `PACKJIT_MODE` | `compile`, `lazy`, `interpret` | `compile` |
+/// | `PACKJIT_CPU` | `baseline`, `simd128`, `avx2`, `avx512` | the highest that the processor has |
+/// | `PACKJIT_VERIFY` | `1`, `0` | `0` |
+/// | `PACKJIT_DUMP` | any of `loops`, `plan`, `clif`, `asm`, with commas, to print on standard error | none |
+///
+/// ```
+/// use packjit::{Datatype, Mode, Options};
+///
+/// let packer = Datatype::INT.commit_with(&Options::new().mode(Mode::Interpret))?;
+/// assert!(!packer.engine().is_compiled());
+/// # Ok::<(), packjit::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Options {
+    mode: Option<Mode>,
+    max_cpu_level: Option<CpuLevel>,
+    verify: Option<bool>,
+    sabotage: bool,
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses when code is generated: at commit, once it has paid, or never.
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode: Some(mode), ..self }
+    }
+
+    /// Uses no processor features above `level`. `PACKJIT_CPU` can lower it further.
+    pub fn max_cpu_level(self, level: CpuLevel) -> Self {
+        Self { max_cpu_level: Some(level), ..self }
+    }
+
+    /// Checks every call against the interpreter, run on the type as it was written. This is many
+    /// times slower. A call that differs is undone, and fails with [`Error::EnginesDiffer`].
+    pub fn verify(self, verify: bool) -> Self {
+        Self { verify: Some(verify), ..self }
+    }
+
+    /// Makes the compiler panic, to test the fallback.
+    #[doc(hidden)]
+    pub fn sabotage_compiler(self) -> Self {
+        Self { sabotage: true, ..self }
+    }
+
+    /// The engine's settings, and whether to verify.
+    pub(super) fn resolve(&self) -> Result<(Settings, bool)> {
+        static ENVIRONMENT: LazyLock<Result<(Options, Vec<Stage>)>> = LazyLock::new(read_environment);
+        let (defaults, dump) = ENVIRONMENT.as_ref().map_err(Error::clone)?;
+        let level =
+            self.max_cpu_level.into_iter().chain(defaults.max_cpu_level).fold(CpuLevel::detected(), Ord::min);
+        let mode = self.mode.or(defaults.mode).unwrap_or_default();
+        Ok((
+            Settings { mode, level, dump, sabotage: self.sabotage },
+            self.verify.or(defaults.verify) == Some(true),
+        ))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::VariantNames)]
+#[strum(ascii_case_insensitive)]
+enum Switch {
+    #[strum(to_string = "1", serialize = "true", serialize = "yes", serialize = "on")]
+    On,
+    #[strum(to_string = "0", serialize = "false", serialize = "no", serialize = "off")]
+    Off,
+}
+
+fn read_environment() -> Result<(Options, Vec<Stage>)> {
+    let options = Options {
+        mode: words("PACKJIT_MODE")?.pop(),
+        max_cpu_level: words("PACKJIT_CPU")?.pop(),
+        verify: words::<Switch>("PACKJIT_VERIFY")?.pop().map(|switch| switch == Switch::On),
+        sabotage: false,
+    };
+    Ok((options, words("PACKJIT_DUMP")?))
+}
+
+fn words<T: FromStr + VariantNames>(variable: &'static str) -> Result<Vec<T>> {
+    let text = std::env::var_os(variable).unwrap_or_default();
+    let refuse = |word: &str| Error::BadEnvironment { variable, value: word.into(), allowed: T::VARIANTS };
+    let text = text.to_string_lossy();
+    let words = text.split(',').map(str::trim).filter(|word| !word.is_empty());
+    words.map(|word| word.parse().map_err(|_| refuse(word))).collect()
+}
