@@ -76,9 +76,25 @@ pub enum Error {
     #[error("{len} bytes at offset {offset} reach past the end of the packed stream, at {size}")]
     RangePastEnd { offset: usize, len: usize, size: usize },
 
-    /// A range of external32 starts inside an element.
-    #[error("offset {offset} of the external32 stream is inside an element")]
+    /// A range ends before it starts.
+    #[error("the range starts at {start}, but ends at {end}")]
+    BackwardRange { start: usize, end: usize },
+
+    /// A range of external32 or of typed pieces starts inside an element.
+    #[error("offset {offset} of the stream is inside an element")]
     InsideElement { offset: usize },
+
+    /// Mutable slices were asked of items that are not [proved disjoint](crate::Packer::is_disjoint).
+    #[error("{count} items may name a byte twice, so they cannot be lent as mutable slices")]
+    MayOverlap { count: usize },
+
+    /// The two sides of a copy do not hold equally many basic elements.
+    #[error("the source has {source_count} elements, but the destination has {destination_count}")]
+    UnequalElementCounts { source_count: usize, destination_count: usize },
+
+    /// The two sides of a copy hold different basic types. Elements count from 0.
+    #[error("element {element} is `{from}` in the source, but `{to}` in the destination")]
+    SignaturesDiffer { element: usize, from: Predefined, to: Predefined },
 
     /// A value cannot be represented on the other side of a conversion to or from external32.
     #[error("the value at offset {offset} of the external32 stream is too large to be converted")]
@@ -124,6 +140,12 @@ impl Error {
             Error::Notation(located) => located.refusal().unwrap_or(self),
             _ => self,
         }
+    }
+}
+
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
     }
 }
 

@@ -6,6 +6,7 @@ mod error;
 pub mod limits;
 mod notation;
 mod packer;
+mod signature;
 mod translate;
 
 pub use datatype::{
@@ -13,5 +14,8 @@ pub use datatype::{
 };
 pub use error::{Error, Result};
 pub use notation::NotationError;
-pub use packer::{Destination, Options, Packer, Routine, Source};
+pub use packer::{
+    Cursor, Destination, Options, Packer, Piece, Pieces, Reader, Routine, Source, TypedPiece, TypedPieces,
+    Writer,
+};
 pub use packjit_jit::{Architecture, CpuLevel, Engine, Fallback, Mode, Reduction, Stage};

@@ -16,7 +16,6 @@ pub(crate) enum View {
     /// The arithmetic of each. A pair is one element.
     Numbers,
     /// Which basic type each is: the tag is its [`Predefined::code`].
-    #[allow(dead_code)]
     Tagged,
 }
 

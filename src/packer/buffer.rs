@@ -84,7 +84,8 @@ impl<'a> Source<'a> {
     ///
     /// # Safety
     /// Throughout `'a`, every byte that a call selects from `base` can be read and is not written by
-    /// anything else, the call's own output included. The gaps need not exist.
+    /// anything else, the call's own output included. The gaps need not exist. Bytes that end up in a
+    /// slice of integers or an `IoSlice` are initialised.
     #[inline]
     pub unsafe fn from_raw<T>(base: *const T) -> Self {
         Self(Region::unbounded(base.expose_provenance()), PhantomData)
@@ -103,6 +104,7 @@ impl<'a> Destination<'a> {
     /// # Safety
     /// Throughout `'a`, every byte that a call selects from `base` can be read and written, may hold
     /// any value, and is used by nothing else, the call's own input included. The gaps need not exist.
+    /// Bytes that are accumulated into or lent as an `IoSliceMut` are initialised.
     #[inline]
     pub unsafe fn from_raw<T>(base: *mut T) -> Self {
         Self(Region::unbounded(base.expose_provenance()), PhantomData)

@@ -1,12 +1,8 @@
 //! Copies between two places of the same type.
 
-use packjit_jit::Operation;
-
-use super::{Destination, Packed, Packer, Region, Source};
-use crate::{Error, Result};
-
-/// Half of a small L2 cache, so that what is staged is still there when it is unpacked.
-const STAGING_BYTES: usize = 128 << 10;
+use super::side::{STAGING_BYTES, Side};
+use super::{Destination, Packer, Source};
+use crate::Result;
 
 impl Packer {
     /// Copies `count` items to the same displacements in another buffer, without staging them.
@@ -21,7 +17,7 @@ impl Packer {
     /// ```
     ///
     /// # Errors
-    /// [`OutsideBuffer`](Error::OutsideBuffer) if the items reach outside either buffer.
+    /// [`OutsideBuffer`](crate::Error::OutsideBuffer) if the items reach outside either buffer.
     #[inline]
     pub fn copy<'a, 'b>(
         &self,
@@ -48,7 +44,7 @@ impl Packer {
     /// ```
     ///
     /// # Errors
-    /// As for [`copy`](Self::copy), and [`OutOfMemory`](Error::OutOfMemory).
+    /// As for [`copy`](Self::copy), and [`OutOfMemory`](crate::Error::OutOfMemory).
     pub fn copy_within<'a>(
         &self,
         buffer: impl Into<Destination<'a>>,
@@ -62,37 +58,9 @@ impl Packer {
         if from.abs_diff(to) as u64 >= span.end.abs_diff(span.start) {
             return self.copy_apart(source, destination, count);
         }
-        self.check(&self.0.bytes, source, count)?;
-        let size = self.check(&self.0.bytes, destination, count)?;
+        let (source, destination) = (Side::new(self, source, count)?, Side::new(self, destination, count)?);
         let ascends = self.0.bytes.layout().clone().repeated(count as u64, self.0.extent).is_ascending();
-        let piece = if ascends { size.min(STAGING_BYTES) } else { size };
-        let mut staging = Vec::<u8>::new();
-        staging.try_reserve_exact(piece).map_err(|_| Error::OutOfMemory { bytes: piece })?;
-        let staging = &mut staging.spare_capacity_mut()[..piece];
-        if piece == size {
-            self.whole(self.native(), Operation::Pack, source, count, Packed::output(staging))?;
-            return self
-                .whole(self.native(), Operation::Unpack, destination, count, Packed::output(staging))
-                .map(drop);
-        }
         // As in `memmove`, start at the end that the items move towards: it overwrites only what is done.
-        let mut relay = |offset: usize| {
-            let staged = Packed::output(&mut staging[..piece.min(size - offset)]);
-            self.relay(source, destination, count, offset, staged)
-        };
-        let mut offsets = (0..size).step_by(piece);
-        if to < from { offsets.try_for_each(&mut relay) } else { offsets.rev().try_for_each(&mut relay) }
-    }
-
-    fn relay(
-        &self,
-        source: Region,
-        destination: Region,
-        count: usize,
-        offset: usize,
-        staged: Packed,
-    ) -> Result<()> {
-        self.range(self.native(), Operation::Pack, source, count, offset, staged)?;
-        self.range(self.native(), Operation::Unpack, destination, count, offset, staged).map(drop)
+        source.relay(destination, if ascends { STAGING_BYTES } else { usize::MAX }, to > from)
     }
 }

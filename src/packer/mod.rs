@@ -6,21 +6,28 @@
 mod accumulate;
 mod buffer;
 mod copy;
+mod copy_between;
+mod cursor;
 mod external32;
 mod inspect;
 mod options;
 mod pack;
+mod pieces;
 mod shell;
+mod side;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use packjit_jit::{Program, Settings};
+use packjit_jit::{Layout, Program, Settings};
 
 pub use buffer::{Destination, Source};
 use buffer::{Packed, Region};
+use copy_between::SignatureClass;
+pub use cursor::{Cursor, Reader, Writer};
 pub use inspect::Routine;
 pub use options::Options;
+pub use pieces::{Piece, Pieces, TypedPiece, TypedPieces};
 
 use crate::translate::View;
 use crate::{Datatype, Result};
@@ -64,6 +71,8 @@ struct Committed {
     verify: bool,
     external32: OnceLock<Box<Result<external32::External32>>>,
     numbers: OnceLock<Box<Option<Program>>>,
+    tagged: OnceLock<Box<Layout>>,
+    signature: SignatureClass,
 }
 
 impl Datatype {
@@ -95,6 +104,8 @@ impl Datatype {
             verify,
             external32: OnceLock::new(),
             numbers: OnceLock::new(),
+            tagged: OnceLock::new(),
+            signature: SignatureClass::unique(),
         }));
         packer.0.bytes.prepare(packjit_jit::Routine::PackAndUnpack, false);
         Ok(packer)
