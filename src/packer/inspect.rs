@@ -30,6 +30,11 @@ impl Packer {
         self.0.bytes.engine(packjit_jit::Routine::PackAndUnpack)
     }
 
+    /// The highest level of processor that its routines may use.
+    pub fn cpu_level(&self) -> CpuLevel {
+        self.0.settings.level
+    }
+
     /// Compiles a routine now instead of on first use, also in lazy mode, and says what will run it.
     ///
     /// ```
