@@ -1,0 +1,69 @@
+//! The operations that move bytes as they are.
+
+use std::ops::Range;
+
+use packjit::{Destination, Routine, Source};
+
+use super::{Trial, packing, unpacking};
+
+impl Trial<'_> {
+    pub(super) fn whole(&mut self) {
+        let (count, size) = (self.case.count, self.case.size());
+        let (memory, noise) = (self.dice.bytes(self.len), self.dice.bytes(size));
+        let (packed, unpacked) = (self.map.pack(&memory), self.map.unpack(&noise, 0, &memory));
+        let routine = Routine::PackAndUnpack;
+        self.expect(routine, packing(&memory, &noise, &packed), Ok(size), |packer, user, packed| {
+            packer.pack(user, count, packed)
+        });
+        self.expect(routine, unpacking(&noise, &memory, &unpacked), Ok(size), |packer, user, packed| {
+            packer.unpack(packed, user, count)
+        });
+    }
+
+    /// Packs and unpacks each of these ranges of the stream, on its own.
+    pub fn ranges(&mut self, ranges: impl IntoIterator<Item = Range<usize>>) {
+        let (count, memory) = (self.case.count, self.dice.bytes(self.len));
+        let stream = self.map.pack(&memory);
+        for range in ranges {
+            let (offset, noise) = (range.start, self.dice.bytes(range.len()));
+            let unpacked = self.map.unpack(&noise, offset, &memory);
+            let (pack, unpack) =
+                (packing(&memory, &noise, &stream[range]), unpacking(&noise, &memory, &unpacked));
+            crate::blaming(
+                move || format!("the range from {offset}"),
+                || {
+                    self.expect(Routine::PackRange, pack, Ok(()), |packer, user, packed| {
+                        packer.pack_range(user, count, offset, packed)
+                    });
+                    self.expect(Routine::UnpackRange, unpack, Ok(()), |packer, user, packed| {
+                        packer.unpack_range(packed, offset, user, count)
+                    });
+                },
+            );
+        }
+    }
+
+    pub(super) fn copies(&mut self) {
+        let (count, base, len) = (self.case.count, self.base, self.len);
+        let (source, before) = (self.dice.bytes(len), self.dice.bytes(len));
+        let after = self.map.unpack(&self.map.pack(&source), 0, &before);
+        self.expect(Routine::Copy, unpacking(&source, &before, &after), Ok(()), |packer, user, other| {
+            packer.copy(Source::at(&*other, base), user, count)
+        });
+        // Only the user's side has its gaps hidden, so let that be the source too.
+        if !self.wide_gaps.is_empty() {
+            self.expect(Routine::Copy, packing(&source, &before, &after), Ok(()), |packer, user, other| {
+                packer.copy(user, Destination::at(other, base), count)
+            });
+        }
+
+        let distance = self.dice.size(len as i64 + 2) as usize - 1;
+        let (from, to) = self.dice.pick(&[(0, distance), (distance, 0)]);
+        let before = self.dice.bytes(len + distance);
+        let moved = self.map.unpack(&self.map.pack(&before[from..]), 0, &before[to..]);
+        let after = [&before[..to], &moved].concat();
+        self.expect(Routine::Copy, unpacking(&[], &before, &after), Ok(()), |packer, user, _| {
+            packer.copy_within(user, from as isize, to as isize, count)
+        });
+    }
+}
