@@ -62,16 +62,22 @@ impl TypeMap {
         packed
     }
 
-    /// `memory`, after `packed` has been unpacked as the stream from `offset` on.
-    pub fn unpack(&self, packed: &[u8], offset: usize, memory: &[u8]) -> Vec<u8> {
-        let (mut memory, mut position) = (memory.to_vec(), 0);
-        for block in &self.blocks {
-            let (start, end) = (position.max(offset), (position + block.len()).min(offset + packed.len()));
-            if start < end {
-                memory[block.start + start - position..][..end - start]
-                    .copy_from_slice(&packed[start - offset..end - offset]);
-            }
+    /// The bytes of the buffer that make up `range` of the stream.
+    pub fn blocks_in(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let mut position = 0;
+        self.blocks.iter().filter_map(move |block| {
+            let [start, end] =
+                [range.start, range.end].map(|at| at.saturating_sub(position).min(block.len()));
             position += block.len();
+            (start < end).then_some(block.start + start..block.start + end)
+        })
+    }
+
+    /// `memory`, after `packed` has been unpacked as the stream from `offset` on.
+    pub fn unpack(&self, mut packed: &[u8], offset: usize, memory: &[u8]) -> Vec<u8> {
+        let mut memory = memory.to_vec();
+        for block in self.blocks_in(offset..offset + packed.len()) {
+            memory[block.clone()].copy_from_slice(packed.split_off(..block.len()).unwrap());
         }
         memory
     }

@@ -43,6 +43,17 @@ impl Trial<'_> {
         }
     }
 
+    pub(super) fn pieces(&mut self) {
+        let (packer, count, range) = (&self.packers[0], self.case.count, self.any_range(self.case.size()));
+        let expected: Vec<_> = self.map.blocks_in(range.clone()).collect();
+        let found = packer.pieces(count, range.clone()).unwrap().map(|piece| {
+            let start = (piece.offset + self.base as i64) as usize;
+            start..start + piece.len
+        });
+        assert_eq!(found.collect::<Vec<_>>(), expected, "the pieces of {range:?}");
+        assert_eq!(packer.piece_count(count, range), Ok(expected.len()));
+    }
+
     pub(super) fn copies(&mut self) {
         let (count, base, len) = (self.case.count, self.base, self.len);
         let (source, before) = (self.dice.bytes(len), self.dice.bytes(len));

@@ -22,6 +22,8 @@ pub enum Check {
     Whole,
     /// The same, of a few ranges.
     Ranges,
+    /// Listing the blocks of a range.
+    Pieces,
     /// Copying between buffers, and within one.
     Copy,
     /// Both directions of external32, whole and in part.
@@ -95,6 +97,7 @@ impl<'a> Trial<'a> {
                 let ranges = [0..size, self.any_range(size), self.any_range(size), self.any_range(size)];
                 self.ranges(ranges);
             }
+            Check::Pieces => self.pieces(),
             Check::Copy => self.copies(),
             Check::External32 => self.external32(),
             Check::Accumulate => self.any_reduction(),
