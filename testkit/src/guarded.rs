@@ -38,6 +38,10 @@ impl Guarded {
         let mapping = unsafe { libc::mmap(ptr::null_mut(), room + 2 * GUARD_BYTES, PROT_NONE, flags, -1, 0) };
         assert_ne!(mapping, libc::MAP_FAILED, "{}", std::io::Error::last_os_error());
         let pages = ptr::slice_from_raw_parts_mut(mapping.cast::<u8>().wrapping_add(GUARD_BYTES), room);
+        // A sparse message would fill a huge page for each of its blocks.
+        #[cfg(target_os = "linux")]
+        // SAFETY: advice on the pages that were just mapped.
+        let _ = unsafe { libc::madvise(pages.cast(), room, libc::MADV_NOHUGEPAGE) };
         let guarded = Self { pages, window: 0..len };
         guarded.protect(0..room, PROT_READ | PROT_WRITE);
         guarded

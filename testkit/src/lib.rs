@@ -6,6 +6,7 @@ mod guarded;
 pub mod oracle;
 pub mod random;
 mod report;
+mod stranger;
 mod trial;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use strum::VariantArray;
 
 pub use guarded::{Guarded, Placement};
 pub use report::blaming;
+pub use stranger::examine;
 pub use trial::{Check, Trial};
 
 /// A message: some items of a type.

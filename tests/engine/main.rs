@@ -3,6 +3,7 @@
 mod contract;
 mod corpus;
 mod external32;
+mod extremes;
 mod normal_form;
 mod random;
 mod reductions;

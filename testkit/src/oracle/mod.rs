@@ -74,12 +74,17 @@ impl TypeMap {
     }
 
     /// `memory`, after `packed` has been unpacked as the stream from `offset` on.
-    pub fn unpack(&self, mut packed: &[u8], offset: usize, memory: &[u8]) -> Vec<u8> {
+    pub fn unpack(&self, packed: &[u8], offset: usize, memory: &[u8]) -> Vec<u8> {
         let mut memory = memory.to_vec();
+        self.unpack_in_place(packed, offset, &mut memory);
+        memory
+    }
+
+    /// Unpacks `packed` as the stream from `offset` on.
+    pub fn unpack_in_place(&self, mut packed: &[u8], offset: usize, memory: &mut [u8]) {
         for block in self.blocks_in(offset..offset + packed.len()) {
             memory[block.clone()].copy_from_slice(packed.split_off(..block.len()).unwrap());
         }
-        memory
     }
 
     /// The bytes between the lowest and the highest that are not selected, in order of address.

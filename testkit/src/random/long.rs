@@ -32,8 +32,9 @@ impl Builder<'_, '_> {
         })
     }
 
-    fn sign(&mut self) -> i64 {
-        if self.dice.one_in(6) { -1 } else { 1 }
+    /// `stride`, at times backwards, and at times far longer if the message is to be sparse.
+    fn varied(&mut self, stride: i64) -> i64 {
+        (stride + self.distance()) * if self.dice.one_in(6) { -1 } else { 1 }
     }
 }
 
@@ -48,17 +49,18 @@ pub(super) fn transpose(builder: &mut Builder) -> Message {
     let width =
         builder.dice.pick(&[columns, columns, columns + 1, columns + 7, columns - 1, (columns | 255) + 1]);
     let pitch = width * step + builder.dice.pick(&[0, 0, 0, 0, 1]);
-    let mut column = Datatype::hvector(rows, 1, pitch * builder.sign(), &cell)?;
+    let mut column = Datatype::hvector(rows, 1, builder.varied(pitch), &cell)?;
     if planes > 1 {
         column = Datatype::hvector(planes, 1, (rows + 1) * pitch, &column)?;
     }
-    let step = step * builder.sign();
+    let step = builder.varied(step);
     builder.repeated(columns, step, &column)
 }
 
 pub(super) fn records(builder: &mut Builder) -> Message {
     let record = builder.record()?;
-    let stride = (record.extent() + builder.dice.pick(&[0, 0, 0, 1, 4, 8, 24, 64, -1])) * builder.sign();
+    let gap = builder.dice.pick(&[0, 0, 0, 1, 4, 8, 24, 64, -1]);
+    let stride = builder.varied(record.extent() + gap);
     builder.repeated(builder.count_of(&record), stride, &record)
 }
 
@@ -67,7 +69,10 @@ pub(super) fn narrow_stride(builder: &mut Builder) -> Message {
     let extent = cell.extent();
     let stride = match builder.dice.within(0..=7) {
         0..=3 => extent * builder.dice.pick(&[2, 2, 3, 4, 5, 8, -1, -2, -3]),
-        4..=6 => (extent + builder.dice.size(130)) * builder.sign(),
+        4..=6 => {
+            let gap = builder.dice.size(130);
+            builder.varied(extent + gap)
+        }
         _ => builder.dice.pick(&[0, extent / 2, 4095 + extent, 4096 + extent, 8200]),
     };
     builder.repeated(builder.count_of(&cell), stride, &cell)
@@ -78,7 +83,7 @@ pub(super) fn rows(builder: &mut Builder) -> Message {
     let longest = builder.count_of(&basic).min(20_000 / basic.size() as i64);
     let row = Datatype::contiguous(builder.dice.size(longest).max(builder.dice.size(longest)), &basic)?;
     let gap = builder.dice.pick(&[1, basic.extent(), 64, row.extent(), 8200, -basic.extent()]);
-    let stride = (row.extent() + gap) * builder.sign();
+    let stride = builder.varied(row.extent() + gap);
     builder.repeated(builder.count_of(&row), stride, &row)
 }
 

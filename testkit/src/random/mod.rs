@@ -35,9 +35,25 @@ const FAMILIES: &[Family] = &[
     long::mixed,
 ];
 
-/// A message of at most `bytes.end` packed bytes, and at least `bytes.start`.
-pub fn case(dice: &mut Dice, bytes: Range<usize>) -> Case {
-    let widest = (8 * bytes.end).max(1 << 18) as i64;
+/// What messages to make.
+#[derive(Clone, Debug)]
+pub struct Sizes {
+    /// Their packed size.
+    pub bytes: Range<usize>,
+    /// Whether they may span up to a terabyte, with strides and offsets that no narrow integer holds.
+    pub is_sparse: bool,
+}
+
+impl From<Range<usize>> for Sizes {
+    fn from(bytes: Range<usize>) -> Self {
+        Self { bytes, is_sparse: false }
+    }
+}
+
+/// A message.
+pub fn case(dice: &mut Dice, sizes: impl Into<Sizes>) -> Case {
+    let Sizes { bytes, is_sparse } = sizes.into();
+    let widest = if is_sparse { 1 << 40 } else { (8 * bytes.end).max(1 << 18) as i64 };
     let family = dice.pick(FAMILIES);
     for attempt in 0.. {
         let family = if attempt < 20 { family } else { dice.pick(FAMILIES) };
@@ -49,7 +65,7 @@ pub fn case(dice: &mut Dice, bytes: Range<usize>) -> Case {
         } else {
             target
         };
-        let mut builder = Builder { dice, only, bytes: target };
+        let mut builder = Builder { dice, only, is_sparse, bytes: target };
         let Ok((datatype, count)) = family(&mut builder).and_then(|made| builder.wrapped(made)) else {
             continue;
         };
@@ -62,27 +78,26 @@ pub fn case(dice: &mut Dice, bytes: Range<usize>) -> Case {
     unreachable!()
 }
 
-/// Runs `test` on random messages of `bytes`, `usual` times.
-///
-/// `PACKJIT_TEST_SCALE` multiplies that number, and `PACKJIT_TEST_SEED` is the first seed.
-pub fn for_cases(usual: usize, bytes: Range<usize>, mut test: impl FnMut(&Case, &mut Dice)) {
-    let first: u64 = variable("PACKJIT_TEST_SEED").unwrap_or(0);
-    for seed in (first..).take(scaled(usual)) {
-        let mut dice = Dice::seeded(seed ^ (bytes.end as u64) << 32);
-        let case = case(&mut dice, bytes.clone());
-        let blamed = case.clone();
-        blaming(
-            move || format!("{blamed}\n  to repeat it: PACKJIT_TEST_SEED={seed} PACKJIT_TEST_SCALE=0"),
-            || {
-                test(&case, &mut dice);
-            },
-        );
-    }
+/// The message that [`for_cases`] makes from `seed`, and the dice that go with it.
+pub fn numbered(seed: u64, sizes: impl Into<Sizes>) -> (Case, Dice<'static>) {
+    let sizes = sizes.into();
+    let mut dice = Dice::seeded(seed ^ (sizes.bytes.end as u64) << 32);
+    (case(&mut dice, sizes), dice)
 }
 
-/// `usual` times `PACKJIT_TEST_SCALE`, and at least 1.
-pub fn scaled(usual: usize) -> usize {
-    ((usual as f64 * variable("PACKJIT_TEST_SCALE").unwrap_or(1.0)) as usize).max(1)
+/// Runs `test` on `usual` random messages.
+///
+/// `PACKJIT_TEST_SCALE` multiplies that number, and `PACKJIT_TEST_SEED` is the first seed.
+pub fn for_cases(usual: usize, sizes: impl Into<Sizes>, mut test: impl FnMut(&Case, &mut Dice)) {
+    let (first, sizes) = (variable("PACKJIT_TEST_SEED").unwrap_or(0), sizes.into());
+    let cases = usual as f64 * variable("PACKJIT_TEST_SCALE").unwrap_or(1.0);
+    for seed in (first..).take((cases as usize).max(1)) {
+        let (case, mut dice) = numbered(seed, sizes.clone());
+        let blamed = case.clone();
+        let describe =
+            move || format!("{blamed}\n  to repeat it: PACKJIT_TEST_SEED={seed} PACKJIT_TEST_SCALE=0");
+        blaming(describe, || test(&case, &mut dice));
+    }
 }
 
 fn variable<T: std::str::FromStr>(name: &str) -> Option<T> {
@@ -100,6 +115,7 @@ fn predefined(dice: &mut Dice) -> Predefined {
 struct Builder<'d, 's> {
     dice: &'d mut Dice<'s>,
     only: Option<Predefined>,
+    is_sparse: bool,
     /// The packed size to aim at.
     bytes: i64,
 }
@@ -107,6 +123,15 @@ struct Builder<'d, 's> {
 impl Builder<'_, '_> {
     fn basic(&mut self) -> Datatype {
         self.only.unwrap_or_else(|| predefined(self.dice)).into()
+    }
+
+    /// What to add to a stride or an offset: nothing, unless the message is to be sparse.
+    fn distance(&mut self) -> i64 {
+        if self.is_sparse && self.dice.one_in(2) {
+            self.dice.size(1 << 18) << self.dice.pick(&[0, 15])
+        } else {
+            0
+        }
     }
 
     /// How many of `child` make up the size that is aimed at.

@@ -41,7 +41,7 @@ impl Builder<'_, '_> {
         let extent = child.extent().clamp(-1 << 24, 1 << 24);
         let lengths: Vec<i64> = (0..count).map(|_| self.small(4)).collect();
         let places = self.places(&lengths);
-        let odd = self.dice.pick(&[0, 0, 1, 3, 8]);
+        let odd = self.dice.pick(&[0, 0, 1, 3, 8]) + self.distance();
         let byte_places: Vec<i64> = places.iter().zip(0..).map(|(at, i)| at * extent + i * odd).collect();
         match self.dice.within(0..=13) {
             0 => Datatype::contiguous(count, child),
@@ -82,7 +82,7 @@ impl Builder<'_, '_> {
             let (length, alignment) =
                 (self.small(longest), if is_aligned { member.alignment() as i64 } else { 1 });
             let start = (end + self.dice.pick(gaps) + alignment - 1).div_euclid(alignment) * alignment;
-            end = start + length * member.extent().clamp(0, 1 << 24);
+            end = self.distance() / members.len() as i64 + start + length * member.extent().clamp(0, 1 << 24);
             blocks.push((length, (start - member.lb().clamp(-1 << 24, 1 << 24), member.clone())));
         }
         if self.dice.one_in(6) {
@@ -128,7 +128,7 @@ impl Builder<'_, '_> {
     pub(super) fn places(&mut self, lengths: &[i64]) -> Vec<i64> {
         let gaps = self.dice.pick(&[0..=0, 1..=1, 0..=1, 0..=3, 1..=4, 1..=30, -2..=2]);
         // Beyond a page, which may be unmapped, and beyond what a narrow table of offsets holds.
-        let leap = self.dice.pick(&[0, 0, 0, 4200, 70_000]);
+        let leap = self.dice.pick(&[0, 0, 0, 4200, 70_000]) + self.distance();
         let (mut dice, mut end) = (self.dice.fork(), self.dice.pick(&[0, 0, 2, -5]));
         let place = |length: &i64| {
             end += dice.within(gaps.clone()) + if dice.one_in(lengths.len() as i64 + 1) { leap } else { 0 };
