@@ -6,6 +6,7 @@ mod guarded;
 pub mod oracle;
 pub mod random;
 mod report;
+pub mod shapes;
 mod stranger;
 mod trial;
 

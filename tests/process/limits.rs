@@ -11,11 +11,9 @@ use crate::alone;
 fn within(seconds: u64, test: impl FnOnce() + Send) {
     alone(|| {
         for (resource, limit) in [(libc::RLIMIT_DATA, 1 << 30), (libc::RLIMIT_CPU, seconds)] {
+            let limit = libc::rlimit { rlim_cur: limit, rlim_max: limit };
             // SAFETY: the call only reads the struct.
-            assert_eq!(
-                unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: limit, rlim_max: limit }) },
-                0
-            );
+            assert_eq!(unsafe { libc::setrlimit(resource, &raw const limit) }, 0);
         }
         let thread = std::thread::Builder::new().stack_size(2 << 20);
         std::thread::scope(|scope| drop(thread.spawn_scoped(scope, test).unwrap()));
