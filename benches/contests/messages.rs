@@ -78,7 +78,8 @@ impl Message {
     }
 
     fn ranges(&mut self, timer: &mut impl Timer) {
-        let [pack, unpack] = ["pack in 64 KiB ranges", "unpack in 64 KiB ranges"].map(|name| self.contest(name));
+        let [pack, unpack] =
+            ["pack in 64 KiB ranges", "unpack in 64 KiB ranges"].map(|name| self.contest(name));
         let Self { packer, count, memory, packed, .. } = self;
         timer.time(pack, "packjit", || {
             for (index, range) in packed.chunks_mut(RANGE_BYTES).enumerate() {
@@ -96,7 +97,7 @@ impl Message {
 
     fn copy(&mut self, timer: &mut impl Timer) {
         let copy = self.contest("copy");
-let Self { packer, count, memory, other_memory, packed, .. } = self;
+        let Self { packer, count, memory, other_memory, packed, .. } = self;
         timer.time(copy, "packjit", || packer.copy(&*memory, &mut *other_memory, *count).unwrap());
         timer.time(copy, "pack, unpack", || {
             packer.pack(&*memory, *count, packed).unwrap();
@@ -105,7 +106,8 @@ let Self { packer, count, memory, other_memory, packed, .. } = self;
     }
 
     fn external32(&mut self, timer: &mut impl Timer) {
-        let [pack, unpack] = ["pack external32", "unpack external32"].map(|operation| self.contest(operation));
+        let [pack, unpack] =
+            ["pack external32", "unpack external32"].map(|operation| self.contest(operation));
         let Self { count, memory, packed, .. } = self;
         for (contender, packer) in [("packjit", &self.packer), ("interpreter", &self.interpreter)] {
             timer.time(pack, contender, || packer.pack_external(&*memory, *count, packed).unwrap());

@@ -122,9 +122,9 @@ impl Packer {
     pub(super) fn copy_apart(&self, from: Region, to: Region, count: usize) -> Result<()> {
         let program = &self.0.bytes;
         match self.shortcut(Engine::plain(program), Operation::Copy, count, &[from, to]) {
-            // SAFETY: `shortcut` has checked both sides.
             Some(entry) => {
-                _ = unsafe { entry(program.first_byte(to.base), program.first_byte(from.base), count, 0) }
+                // SAFETY: `shortcut` has checked both sides.
+                unsafe { entry(program.first_byte(to.base), program.first_byte(from.base), count, 0) };
             }
             None => {
                 self.check(program, from, count)?;

@@ -23,9 +23,9 @@ extern "C" fn after_fork() {
 /// Runs `work`, which may use the cache and the compiler, while no thread forks. It must not nest.
 pub(super) fn holding_off<T>(work: impl FnOnce() -> T) -> T {
     static REGISTERED: Once = Once::new();
-    // SAFETY: the handlers only take and release this crate's locks.
     REGISTERED.call_once(|| {
-        _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) }
+        // SAFETY: the handlers only take and release this crate's locks.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
     });
     let _gate = GATE.read().unwrap_or_else(PoisonError::into_inner);
     work()
