@@ -96,6 +96,14 @@ pub enum Error {
     #[error("element {element} is `{from}` in the source, but `{to}` in the destination")]
     SignaturesDiffer { element: usize, from: Predefined, to: Predefined },
 
+    /// A [selection](crate::TypedPacker::selecting) could reach padding or part of an element.
+    #[error("a selection must be built from the element's datatype alone, at multiples of its extent")]
+    NotWholeElements,
+
+    /// An array has other lengths or strides than the one that its packer was made for.
+    #[error("the array has {found}, but the packer is for {committed}")]
+    WrongArrayShape { found: Box<str>, committed: Box<str> },
+
     /// A value cannot be represented on the other side of a conversion to or from external32.
     #[error("the value at offset {offset} of the external32 stream is too large to be converted")]
     ValueDoesNotFit { offset: usize },

@@ -8,6 +8,7 @@ mod notation;
 mod packer;
 mod signature;
 mod translate;
+mod typed;
 
 pub use datatype::{
     Constructor, Contents, Datatype, Distribution, Float, Order, Predefined, ReductionClass, Scalar,
@@ -18,4 +19,9 @@ pub use packer::{
     Cursor, Destination, Options, Packer, Piece, Pieces, Reader, Routine, Source, TypedPiece, TypedPieces,
     Writer,
 };
+#[cfg(feature = "derive")]
+pub use packjit_derive::{Pack, Unpack};
 pub use packjit_jit::{Architecture, CpuLevel, Engine, Fallback, Mode, Reduction, Stage};
+#[cfg(feature = "ndarray")]
+pub use typed::ArrayPacker;
+pub use typed::{__fields, Collection, Pack, SlicePacker, TypedPacker, Unpack};

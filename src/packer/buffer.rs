@@ -90,6 +90,13 @@ impl<'a> Source<'a> {
     pub unsafe fn from_raw<T>(base: *const T) -> Self {
         Self(Region::unbounded(base.expose_provenance()), PhantomData)
     }
+
+    /// # Safety
+    /// Every byte of `values` that a call selects is initialised, and does not change during `'a`.
+    #[inline]
+    pub(crate) unsafe fn from_values<T>(values: &'a [T]) -> Self {
+        Self(Region::of(values), PhantomData)
+    }
 }
 
 impl<'a> Destination<'a> {
@@ -108,6 +115,13 @@ impl<'a> Destination<'a> {
     #[inline]
     pub unsafe fn from_raw<T>(base: *mut T) -> Self {
         Self(Region::unbounded(base.expose_provenance()), PhantomData)
+    }
+
+    /// # Safety
+    /// Every byte of `values` that a call selects is initialised, and may hold any value.
+    #[inline]
+    pub(crate) unsafe fn from_values<T>(values: &'a mut [T]) -> Self {
+        Self(Region::of::<T>(&raw mut *values), PhantomData)
     }
 }
 

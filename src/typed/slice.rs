@@ -1,0 +1,136 @@
+//! Packers for slices: all of their elements, or a selection.
+
+use foldhash::HashSet;
+
+use super::sealed::Locate;
+use super::{Collection, Pack, TypedPacker};
+use crate::datatype::{Identity, Shape};
+use crate::{Datatype, Destination, Error, Options, Result, Source};
+
+/// A [`TypedPacker`] for `&[T]` and `&mut [T]`.
+///
+/// ```
+/// use packjit::SlicePacker;
+///
+/// let packer = SlicePacker::<(u8, u32)>::new()?;
+/// let mut message = Vec::new();
+/// assert_eq!(packer.pack_append(&[(1, 2), (3, 4)], &mut message)?, 10);
+///
+/// let mut received = [(0, 0); 2];
+/// packer.unpack(&message, &mut received)?;
+/// assert_eq!(received, [(1, 2), (3, 4)]);
+/// # Ok::<(), packjit::Error>(())
+/// ```
+pub type SlicePacker<T> = TypedPacker<[T]>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Covers {
+    EveryElement,
+    Selection,
+}
+
+impl<T: Pack> SlicePacker<T> {
+    /// A packer for every element of a slice of any length.
+    ///
+    /// # Errors
+    /// As for [`Datatype::commit`].
+    pub fn new() -> Result<Self> {
+        Self::new_with(&Options::new())
+    }
+
+    /// [`new`](Self::new), with options.
+    ///
+    /// # Errors
+    /// As for [`Datatype::commit`].
+    pub fn new_with(options: &Options) -> Result<Self> {
+        Ok(Self { packer: T::datatype()?.commit_with(options)?, shape: Covers::EveryElement })
+    }
+
+    /// A packer for some elements of a slice: one item of the type that `select` builds from the
+    /// element's.
+    ///
+    /// ```
+    /// use packjit::{Datatype, SlicePacker};
+    ///
+    /// let leavers = SlicePacker::selecting(|element| Datatype::indexed_block(1, &[2, 0], element))?;
+    /// let mut packed = [0u8; 2];
+    /// leavers.pack(&[false, false, true], &mut packed)?;
+    /// assert_eq!(packed, [1, 0]);
+    /// # Ok::<(), packjit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// What `select` or [`Datatype::commit`] gives, and [`NotWholeElements`](Error::NotWholeElements).
+    pub fn selecting(select: impl FnOnce(&Datatype) -> Result<Datatype>) -> Result<Self> {
+        Self::selecting_with(select, &Options::new())
+    }
+
+    /// [`selecting`](Self::selecting), with options.
+    ///
+    /// # Errors
+    /// As for [`selecting`](Self::selecting).
+    pub fn selecting_with(
+        select: impl FnOnce(&Datatype) -> Result<Datatype>,
+        options: &Options,
+    ) -> Result<Self> {
+        let element = T::datatype()?;
+        let selection = select(&element)?;
+        if !picks_whole(&selection, size_of::<T>() as i64, &mut HashSet::from_iter([element.identity()])) {
+            return Err(Error::NotWholeElements);
+        }
+        Ok(Self { packer: selection.commit_with(options)?, shape: Covers::Selection })
+    }
+}
+
+/// Whether all of a type's data is in types that are `accepted`, at multiples of `pitch`.
+fn picks_whole(datatype: &Datatype, pitch: i64, accepted: &mut HashSet<Identity>) -> bool {
+    if datatype.size() == 0 || !accepted.insert(datatype.identity()) {
+        return true;
+    }
+    let is_multiple = |bytes: i64| bytes.checked_rem(pitch) == Some(0);
+    let is_even = |copies: i64, stride: i64| copies == 1 || is_multiple(stride);
+    match datatype.shape() {
+        Shape::Predefined(_) => false,
+        Shape::Same(child) => picks_whole(child, pitch, accepted),
+        Shape::Strided { count, length, byte_stride, child } => {
+            is_even(count, byte_stride)
+                && is_even(length, child.extent())
+                && picks_whole(child, pitch, accepted)
+        }
+        Shape::Blocks { lengths, displacements, unit, children } => {
+            displacements.iter().enumerate().all(|(block, displacement)| {
+                let (length, child) = (*lengths.get(block), children.get(block));
+                let is_placed = || is_multiple(displacement * unit) && is_even(length, child.extent());
+                length == 0 || child.size() == 0 || (is_placed() && picks_whole(child, pitch, accepted))
+            })
+        }
+    }
+}
+
+impl<T: Pack> Collection for [T] {
+    type Element = T;
+}
+
+impl<T: Pack> Locate for [T] {
+    type Shape = Covers;
+
+    #[inline]
+    fn count(&self, covers: &Covers) -> Result<usize> {
+        Ok(match covers {
+            Covers::EveryElement => self.len(),
+            Covers::Selection => 1,
+        })
+    }
+
+    #[inline]
+    unsafe fn source(&self) -> Source<'_> {
+        // SAFETY: the packer selects what `T::datatype` does in whole elements, as `picks_whole` checks.
+        unsafe { Source::from_values(self) }
+    }
+
+    #[inline]
+    unsafe fn destination(&mut self) -> Destination<'_> {
+        // SAFETY: as in `source`, and the caller vouches that those bytes may hold any value.
+        unsafe { Destination::from_values(self) }
+    }
+}
