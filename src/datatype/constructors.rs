@@ -14,6 +14,7 @@ use crate::limits::MAX_NESTING;
 ///
 /// Each returns an [`Error`] for a negative count or length, lists of unequal length, a size or bound that
 /// overflows 64 bits, or nesting past [`MAX_NESTING`].
+#[allow(clippy::missing_errors_doc, reason = "they are documented once, above")]
 impl Datatype {
     /// `count` children in a row.
     pub fn contiguous(count: i64, child: &Datatype) -> Result<Datatype> {

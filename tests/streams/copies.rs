@@ -1,10 +1,6 @@
-use packjit::{Datatype, Destination, Error, Mode, Options, Packer, Predefined};
+use packjit::{Datatype, Destination, Error, Packer, Predefined};
 
-use crate::{Case, Dice, commit, corpus, parse};
-
-fn interpreted(datatype: &Datatype) -> Packer {
-    datatype.commit_with(&Options::new().mode(Mode::Interpret)).unwrap()
-}
+use crate::{Case, Dice, commit, corpus, interpreted, parse};
 
 fn check_copy(from: &Case, to: &Case) {
     let copy = |destination: Destination| {
@@ -56,11 +52,12 @@ fn spell(packer: &Packer, count: usize) -> Vec<Predefined> {
 
 #[test]
 fn signatures_compare_as_if_spelled_out() {
-    let (mut dice, mut matches) = (Dice(3), 0);
+    let (mut dice, mut matches) = (Dice::seeded(3), 0);
     for _ in 0..300 {
         let mut types = basics().to_vec();
         for _ in 0..6 {
-            let mut member = || (1 + dice.below(3) as i64 / 2, &types[dice.below(types.len())]);
+            let mut member =
+                || (dice.pick(&[1, 1, 2]), &types[dice.within(1..=types.len() as i64) as usize - 1]);
             types.push(piled(&[member(), member()]));
         }
         let packers: Vec<_> = types.iter().map(interpreted).collect();
