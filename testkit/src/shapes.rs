@@ -9,9 +9,9 @@ use crate::random::Dice;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Size {
-    /// About 2 KB: in the first-level cache.
+    /// Up to 2 KB: in the first-level cache.
     Small = 2_000,
-    /// About 100 KB: in the second or third.
+    /// Up to 100 KB: in the second or third.
     Medium = 100_000,
     /// Up to 8 MB, spread over several times as much.
     Large = 8_000_000,
