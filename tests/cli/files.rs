@@ -1,5 +1,6 @@
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
+use std::process::Command;
 
 use crate::Folder;
 
@@ -81,4 +82,24 @@ fn the_output_may_be_the_input_or_a_link_and_keeps_its_permissions() {
     assert_eq!(folder.read("file"), b"abcd");
     assert!(path("link").is_symlink());
     assert_eq!(fs::metadata(path("file")).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs `ulimit -v`")]
+fn a_file_larger_than_the_address_space_streams() {
+    const ROW: u64 = 1 << 20;
+    let folder = Folder::with(&[]);
+    let matrix = fs::File::create(folder.0.path().join("matrix")).unwrap();
+    matrix.set_len(1024 * ROW).unwrap();
+    (0..1024_u32).for_each(|row| matrix.write_all_at(&row.to_le_bytes(), u64::from(row) * ROW + 8).unwrap());
+    let script = format!(
+        "ulimit -v 500000 && \"$0\" pack --base 8 \"$1\" matrix column && \"$0\" unpack --base {} \"$2\" column flipped",
+        1023 * ROW
+    );
+    let [down, up] = ["", "-"].map(|sign| format!("hvector(1024, 1, {sign}{ROW}, int)"));
+    let arguments = ["-c", &script, env!("CARGO_BIN_EXE_packjit"), &down, &up];
+    assert!(Command::new("sh").args(arguments).current_dir(&folder.0).status().unwrap().success());
+    assert!(folder.read("column").into_iter().eq((0..1024_u32).flat_map(u32::to_le_bytes)));
+    folder.succeeds(&["pack", &down, "flipped", "column"]);
+    assert!(folder.read("column").into_iter().eq((0..1024_u32).rev().flat_map(u32::to_le_bytes)));
 }

@@ -12,6 +12,30 @@ fn show_gives_the_bounds() {
 }
 
 #[test]
+fn show_draws_rows_and_folds_repeats() {
+    for (datatype, picture) in [
+        (
+            HALO,
+            "    0  ··········\n    ⋮  that row 10 more times\n  880  ·██·······\n    ⋮  that row 7 more times\n",
+        ),
+        (
+            "darray(4, 1, [12,16], [cyclic,cyclic], [2,3], [2,2], c, int)",
+            " 64  ···███···███···█\n128  ················\n192  ················\n  ⋮  the last 4 rows 2 more times\n",
+        ),
+        ("struct([1,1,1], [0,8,16], [int,double,char])", " 0  aaaa····bbbbbbbbc·······\n"),
+        ("vector(2, 2, -7, int)", "-28  ██·····\n  0  ██\n"),
+        ("vector(1000000000000, 1, 2, byte)", "Only the first 4,000,000 blocks"),
+        (
+            "resized(-9223372036854775808, 9223372036854775807, hindexed([1,1], [0,9000000000000000000], int))",
+            "▒",
+        ),
+    ] {
+        let shown = packjit(&["show", datatype]);
+        assert!(shown.contains(picture), "{shown}");
+    }
+}
+
+#[test]
 fn a_type_file_is_read_however_it_was_saved() {
     let text = "\u{feff}# größe\r\nvector(3, 1,\r\n  2, int)\r\n";
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -17,6 +17,8 @@ use crate::report::{counted, progress};
 
 /// The most packed bytes that are held at once.
 const CHUNK: usize = 4 << 20;
+/// The most bytes of a file that are mapped at once, if the layout passes through it only once.
+const WINDOW: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 struct Layout {
@@ -107,6 +109,20 @@ impl Transfer {
         self.span.end.saturating_add(if self.count == 0 { 0 } else { padding })
     }
 
+    /// The longest start of `chunk` whose pieces lie within one window, and the bytes of the file that they span.
+    fn window(&self, chunk: Range<usize>) -> Result<(usize, Range<u64>)> {
+        let (mut len, mut start, mut end) = (0, u64::MAX, 0);
+        for piece in self.packer.pieces(self.count, chunk)? {
+            let first = piece.offset.wrapping_add(self.base) as u64;
+            let wider = (start.min(first), end.max(first + piece.len as u64));
+            if wider.1 - wider.0 > WINDOW {
+                break;
+            }
+            (len, (start, end)) = (len + piece.len, wider);
+        }
+        Ok((len, start..end))
+    }
+
     /// Calls `step` with an offset in the packed stream, the most bytes to take from there, and the address
     /// of the base, while the part of `file` that those bytes select is mapped. It returns the bytes taken.
     fn stream(
@@ -115,9 +131,19 @@ impl Transfer {
         bar: &ProgressBar,
         mut step: impl FnMut(usize, usize, *mut u8) -> Result<usize>,
     ) -> Result<()> {
-        let mut offset = 0;
+        let span_len = self.span.end - self.span.start;
+        // Pieces are found by native offsets, which are external32's only if no element narrows.
+        let can_slide =
+            span_len > WINDOW && self.packer.datatype().packed_size(self.count)? == self.packed_size;
+        let (mut offset, mut mapped_so_far) = (0, 0);
         while offset < self.packed_size {
-            let (len, window) = (CHUNK.min(self.packed_size - offset), self.span.clone());
+            let chunk = offset..self.packed_size.min(offset + CHUNK);
+            // A layout that keeps coming back, as a transpose does, would map each page many times.
+            let (len, window) = match can_slide && mapped_so_far / 2 < span_len {
+                true => self.window(chunk)?,
+                false => (chunk.len(), self.span.clone()),
+            };
+            mapped_so_far = (window.end - window.start).saturating_add(mapped_so_far);
             let window_len = (window.end - window.start) as usize;
             let mapped = map(MmapOptions::new().offset(window.start).len(window_len))
                 .with_context(|| format!("cannot map {window_len} bytes of the file"))?;

@@ -5,6 +5,7 @@ mod bench;
 mod buffers;
 mod dump;
 mod files;
+mod picture;
 mod report;
 mod show;
 mod verify;

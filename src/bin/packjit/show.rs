@@ -3,11 +3,16 @@
 use std::io::Write;
 
 use anyhow::Result;
-use packjit::Datatype;
+use packjit::{Datatype, TypedPiece};
 use serde_json::json;
 
 use crate::arguments::Message;
+use crate::picture::{self, Mark, SELECTED};
 use crate::report::{abridged, counted, field, grouped};
+use crate::verify::interpret;
+
+/// Each takes 24 bytes.
+const MOST_BLOCKS_DRAWN: usize = 4_000_000;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -78,5 +83,39 @@ fn as_text(datatype: &Datatype, count: usize) -> Result<String> {
             format!("{items}: {bytes}, from {} to {}", grouped(span.start), grouped(span.end)),
         );
     }
+    if size > 0 {
+        text += &picture(datatype, count)?;
+    }
     Ok(text)
+}
+
+/// The picture, and lines that explain it. Data of several types gets a letter for each.
+fn picture(datatype: &Datatype, count: usize) -> Result<String> {
+    let packer = interpret(datatype)?;
+    let mut pieces = packer.typed_pieces(count, ..)?;
+    let mut types = Vec::new();
+    let mark = |piece: TypedPiece| {
+        if !types.contains(&piece.predefined) {
+            types.push(piece.predefined);
+        }
+        let letter = types.iter().zip('a'..='z').find(|(known, _)| **known == piece.predefined);
+        let bytes = piece.offset..piece.offset + (piece.count * piece.predefined.size()) as i64;
+        Mark { bytes, glyph: letter.map_or(SELECTED, |(_, letter)| letter) }
+    };
+    let mut marks: Vec<Mark> = pieces.by_ref().take(MOST_BLOCKS_DRAWN).map(mark).collect();
+    let mut notes = String::new();
+    if types.len() == 1 {
+        marks.iter_mut().for_each(|mark| mark.glyph = SELECTED);
+    } else {
+        let legend: Vec<_> =
+            types.iter().zip('a'..='z').map(|(name, letter)| format!("{letter} {name}")).collect();
+        notes = legend.join("  ") + "\n";
+    }
+    let last = (count as i128 - 1) * i128::from(datatype.extent());
+    let mut bounds = i128::from(datatype.lb())..i128::from(datatype.ub()) + last.max(0);
+    if pieces.next().is_some() {
+        bounds.end = bounds.start;
+        notes += &format!("Only the first {} are drawn.\n", counted(MOST_BLOCKS_DRAWN, "block"));
+    }
+    Ok(format!("\n{}\n{notes}", picture::draw(datatype, bounds, marks)))
 }

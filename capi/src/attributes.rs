@@ -1,0 +1,177 @@
+//! Values that users attach to types. No callback runs under a lock, so each may call the library.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::{Arc, Weak};
+
+use crate::boundary::{answer, required};
+use crate::status::{Failure, Outcome, Status, guard};
+use crate::types::Type;
+
+/// Called by `packjit_type_dup` for each attribute. To give the new type a value, it sets `*copy`, and `*keep` to
+/// true. It returns 0, or anything else to make the `dup` fail.
+pub type CopyCallback = Option<
+    unsafe extern "C" fn(
+        oldtype: *const Type,
+        key: *const Key,
+        extra_state: *mut c_void,
+        value: *mut c_void,
+        copy: *mut *mut c_void,
+        keep: *mut bool,
+    ) -> c_int,
+>;
+
+/// Called when an attribute is replaced or deleted, or its type freed. It returns 0, or anything else to keep the
+/// attribute and make the call fail. Freeing a type cannot fail.
+pub type ReleaseCallback = Option<
+    unsafe extern "C" fn(
+        owner: *const Type,
+        key: *const Key,
+        value: *mut c_void,
+        extra_state: *mut c_void,
+    ) -> c_int,
+>;
+
+/// A kind of attribute, like MPI's keyval.
+pub struct Key {
+    this: Weak<Key>,
+    copy: CopyCallback,
+    release: ReleaseCallback,
+    extra_state: UserPointer,
+}
+
+#[derive(Clone, Copy)]
+struct UserPointer(*mut c_void);
+
+// SAFETY: the library only stores the pointer and hands it back.
+unsafe impl Send for UserPointer {}
+// SAFETY: as above.
+unsafe impl Sync for UserPointer {}
+
+#[derive(Clone)]
+pub(crate) struct Attribute {
+    key: Arc<Key>,
+    value: UserPointer,
+}
+
+fn succeeded(callback: &str, code: c_int) -> Outcome<()> {
+    match code {
+        0 => Ok(()),
+        _ => Err(Failure::new(
+            Status::Callback,
+            format_args!("an attribute's {callback} callback returned {code}"),
+        )),
+    }
+}
+
+impl Attribute {
+    fn release(&self, owner: &Type) -> Outcome<()> {
+        let Some(release) = self.key.release else { return Ok(()) };
+        // SAFETY: whoever made the key vouched for its callback.
+        succeeded("release", unsafe { release(owner, &*self.key, self.value.0, self.key.extra_state.0) })
+    }
+}
+
+impl Type {
+    pub(crate) fn copy_attributes(&self, target: &Type) -> Outcome<()> {
+        let attributes = self.labels().attributes.clone();
+        for Attribute { key, value } in attributes {
+            let Some(callback) = key.copy else { continue };
+            let (mut copy, mut keep) = (ptr::null_mut(), false);
+            // SAFETY: whoever made the key vouched for its callback.
+            succeeded("copy", unsafe {
+                callback(self, &*key, key.extra_state.0, value.0, &mut copy, &mut keep)
+            })?;
+            if keep {
+                target.labels().attributes.push(Attribute { key, value: UserPointer(copy) });
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn release_attributes(&self) {
+        let latest = || self.labels().attributes.pop();
+        while let Some(attribute) = latest() {
+            // The type goes whatever the callback says.
+            let _ = attribute.release(self);
+        }
+    }
+
+    /// Puts `value` in the place of the attribute under `key`, or only removes that. Each value is taken out
+    /// before it is released, so that two threads never release the same one.
+    fn replace_attribute(&self, key: &Key, value: Option<UserPointer>) -> Outcome<()> {
+        loop {
+            let mut labels = self.labels();
+            let Some(index) = labels.attributes.iter().position(|attribute| ptr::eq(&*attribute.key, key))
+            else {
+                labels
+                    .attributes
+                    .extend(key.this.upgrade().zip(value).map(|(key, value)| Attribute { key, value }));
+                return Ok(());
+            };
+            let old = labels.attributes.remove(index);
+            drop(labels);
+            old.release(self).inspect_err(|_| self.labels().attributes.push(old))?;
+        }
+    }
+}
+
+/// Makes a key. With a null `copy`, `dup` leaves its attributes behind; with a null `release`, they are just dropped.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_key_create(
+    copy: CopyCallback,
+    release: ReleaseCallback,
+    key: Option<&mut MaybeUninit<*mut Key>>,
+    extra_state: *mut c_void,
+) -> c_int {
+    let new =
+        |this: &Weak<Key>| Key { this: this.clone(), copy, release, extra_state: UserPointer(extra_state) };
+    answer(key, || Ok(Arc::into_raw(Arc::new_cyclic(new)).cast_mut()))
+}
+
+/// Frees a key. Attributes that were set with it keep their callbacks. Null is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_key_free(key: *mut Key) {
+    if !key.is_null() {
+        // SAFETY: every key comes from `Arc::into_raw`, and the caller gives up its reference.
+        drop(unsafe { Arc::from_raw(key) });
+    }
+}
+
+/// Attaches `value` to any type, releasing the one that was under `key`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_type_set_attribute(
+    r#type: *mut Type,
+    key: Option<&Key>,
+    value: *mut c_void,
+) -> c_int {
+    // SAFETY: the caller passes a live handle.
+    guard(|| {
+        required(unsafe { r#type.as_ref() }, "type")?
+            .replace_attribute(required(key, "key")?, Some(UserPointer(value)))
+    })
+}
+
+/// Sets `*found`, and `*value` to the attribute under `key` or to null.
+#[unsafe(no_mangle)]
+pub extern "C" fn packjit_type_get_attribute(
+    r#type: Option<&Type>,
+    key: Option<&Key>,
+    value: Option<&mut MaybeUninit<*mut c_void>>,
+    found: Option<&mut MaybeUninit<bool>>,
+) -> c_int {
+    answer(value, || {
+        let (labels, key) = (required(r#type, "type")?.labels(), required(key, "key")?);
+        let attribute = labels.attributes.iter().find(|attribute| ptr::eq(&*attribute.key, key));
+        required(found, "found")?.write(attribute.is_some());
+        Ok(attribute.map_or(ptr::null_mut(), |attribute| attribute.value.0))
+    })
+}
+
+/// Releases and removes the attribute under `key`, if there is one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_type_delete_attribute(r#type: *mut Type, key: Option<&Key>) -> c_int {
+    // SAFETY: the caller passes a live handle.
+    guard(|| required(unsafe { r#type.as_ref() }, "type")?.replace_attribute(required(key, "key")?, None))
+}

@@ -1,0 +1,306 @@
+//! Everything that moves data.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+
+use packjit::{Destination, Reduction, Source};
+use strum::VariantArray;
+
+use crate::boundary::{answer, choice, input, output};
+use crate::packer::{Packer, committed};
+use crate::status::{Failure, Outcome, guard};
+
+/// How `packjit_accumulate` combines a packed value with the one in memory.
+#[repr(C)]
+#[allow(missing_docs, reason = "they are MPI's operations of the same names")]
+pub enum Reduce {
+    Sum = 0,
+    Prod = 1,
+    Min = 2,
+    Max = 3,
+    Land = 4,
+    Lor = 5,
+    Lxor = 6,
+    Band = 7,
+    Bor = 8,
+    Bxor = 9,
+    Minloc = 10,
+    Maxloc = 11,
+    Replace = 12,
+}
+
+#[inline]
+pub(crate) fn reduction(value: c_int) -> Outcome<Reduction> {
+    choice(Reduction::VARIANTS, value, "packjit_reduce")
+}
+
+/// Refuses a null packer, and a null base unless the items are empty or their displacements can be addresses.
+#[inline(always)]
+pub(crate) fn placed(
+    packer: Option<&Packer>,
+    base: *const c_void,
+    count: usize,
+) -> Outcome<&packjit::Packer> {
+    #[cold]
+    fn check_absolute(packer: &packjit::Packer, count: usize) -> Outcome<()> {
+        // No system maps its first page.
+        let span = packer.datatype().span(count)?;
+        if span.is_empty() || span.start >= 4096 { Ok(()) } else { Err(Failure::null("base")) }
+    }
+    let packer = committed(packer)?;
+    if base.is_null() {
+        check_absolute(packer, count)?;
+    }
+    Ok(packer)
+}
+
+/// The arguments of a call that packs.
+///
+/// # Safety
+/// The header's contract.
+#[inline(always)]
+unsafe fn outwards<'a>(
+    packer: Option<&'a Packer>,
+    base: *const c_void,
+    count: usize,
+    packed: *mut c_void,
+    len: usize,
+) -> Outcome<(&'a packjit::Packer, Source<'a>, &'a mut [MaybeUninit<u8>])> {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        Ok((placed(packer, base, count)?, Source::from_raw(base), output(packed.cast(), len, "packed")?))
+    }
+}
+
+/// The arguments of a call that unpacks.
+///
+/// # Safety
+/// The header's contract.
+#[inline(always)]
+unsafe fn inwards<'a>(
+    packer: Option<&'a Packer>,
+    packed: *const c_void,
+    len: usize,
+    base: *mut c_void,
+    count: usize,
+) -> Outcome<(&'a packjit::Packer, &'a [u8], Destination<'a>)> {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        Ok((placed(packer, base, count)?, input(packed.cast(), len, "packed")?, Destination::from_raw(base)))
+    }
+}
+
+/// Packs `count` items into the start of `packed`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_pack(
+    packer: Option<&Packer>,
+    base: *const c_void,
+    count: usize,
+    packed: *mut c_void,
+    packed_len: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (packer, source, packed) = unsafe { outwards(packer, base, count, packed, packed_len) }?;
+        Ok(packer.pack(source, count, packed).map(drop)?)
+    })
+}
+
+/// Unpacks `count` items from the start of `packed`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_unpack(
+    packer: Option<&Packer>,
+    packed: *const c_void,
+    packed_len: usize,
+    base: *mut c_void,
+    count: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (packer, packed, destination) = unsafe { inwards(packer, packed, packed_len, base, count) }?;
+        Ok(packer.unpack(packed, destination, count).map(drop)?)
+    })
+}
+
+/// Packs bytes `offset..offset + len` of the packed stream, cut anywhere. A range past its end is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_pack_range(
+    packer: Option<&Packer>,
+    base: *const c_void,
+    count: usize,
+    offset: usize,
+    packed: *mut c_void,
+    len: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (packer, source, packed) = unsafe { outwards(packer, base, count, packed, len) }?;
+        Ok(packer.pack_range(source, count, offset, packed)?)
+    })
+}
+
+/// Unpacks `packed` as bytes `offset..offset + len` of the packed stream.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_unpack_range(
+    packer: Option<&Packer>,
+    packed: *const c_void,
+    len: usize,
+    offset: usize,
+    base: *mut c_void,
+    count: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (packer, packed, destination) = unsafe { inwards(packer, packed, len, base, count) }?;
+        Ok(packer.unpack_range(packed, offset, destination, count)?)
+    })
+}
+
+/// Combines `count` packed items with those in memory, by a `packjit_reduce`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_accumulate(
+    packer: Option<&Packer>,
+    packed: *const c_void,
+    packed_len: usize,
+    base: *mut c_void,
+    count: usize,
+    reduce: c_int,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (packer, packed, destination) = unsafe { inwards(packer, packed, packed_len, base, count) }?;
+        Ok(packer.accumulate(packed, destination, count, reduction(reduce)?).map(drop)?)
+    })
+}
+
+/// The bytes that `count` items take in external32, MPI's portable format.
+#[unsafe(no_mangle)]
+pub extern "C" fn packjit_external_size(
+    packer: Option<&Packer>,
+    count: usize,
+    size: Option<&mut MaybeUninit<usize>>,
+) -> c_int {
+    answer(size, || Ok(committed(packer)?.external_size(count)?))
+}
+
+/// `packjit_pack` in external32. A value that does not fit is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_pack_external(
+    packer: Option<&Packer>,
+    base: *const c_void,
+    count: usize,
+    packed: *mut c_void,
+    packed_len: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (packer, source, packed) = unsafe { outwards(packer, base, count, packed, packed_len) }?;
+        Ok(packer.pack_external(source, count, packed).map(drop)?)
+    })
+}
+
+/// `packjit_unpack` from external32.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_unpack_external(
+    packer: Option<&Packer>,
+    packed: *const c_void,
+    packed_len: usize,
+    base: *mut c_void,
+    count: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (packer, packed, destination) = unsafe { inwards(packer, packed, packed_len, base, count) }?;
+        Ok(packer.unpack_external(packed, destination, count).map(drop)?)
+    })
+}
+
+/// `packjit_pack_range` in external32. An element must start at `offset`, and one that the end would cut is
+/// left out of the bytes `filled`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_pack_external_range(
+    packer: Option<&Packer>,
+    base: *const c_void,
+    count: usize,
+    offset: usize,
+    packed: *mut c_void,
+    len: usize,
+    filled: Option<&mut MaybeUninit<usize>>,
+) -> c_int {
+    answer(filled, || {
+        // SAFETY: the header's contract.
+        let (packer, source, packed) = unsafe { outwards(packer, base, count, packed, len) }?;
+        Ok(packer.pack_external_range(source, count, offset, packed)?)
+    })
+}
+
+/// `packjit_unpack_range` from external32. An element must start at `offset`, and one that the end cuts is
+/// left out of the bytes `used`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_unpack_external_range(
+    packer: Option<&Packer>,
+    packed: *const c_void,
+    len: usize,
+    offset: usize,
+    base: *mut c_void,
+    count: usize,
+    used: Option<&mut MaybeUninit<usize>>,
+) -> c_int {
+    answer(used, || {
+        // SAFETY: the header's contract.
+        let (packer, packed, destination) = unsafe { inwards(packer, packed, len, base, count) }?;
+        Ok(packer.unpack_external_range(packed, offset, destination, count)?)
+    })
+}
+
+/// Copies `count` items to the same displacements from another base. No byte may be selected on both sides.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_copy(
+    packer: Option<&Packer>,
+    source: *const c_void,
+    destination: *mut c_void,
+    count: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (from, to) = unsafe { (Source::from_raw(source), Destination::from_raw(destination)) };
+        placed(packer, source, count)?;
+        Ok(placed(packer, destination, count)?.copy(from, to, count)?)
+    })
+}
+
+/// `packjit_copy` where the two sides may overlap. The result is that of packing and then unpacking.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_copy_overlapping(
+    packer: Option<&Packer>,
+    source: *const c_void,
+    destination: *mut c_void,
+    count: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let memory = unsafe { Destination::from_raw(std::ptr::null_mut::<u8>()) };
+        let [from, to] = [source, destination].map(|base| base.expose_provenance() as isize);
+        placed(packer, source, count)?;
+        Ok(placed(packer, destination, count)?.copy_within(memory, from, to, count)?)
+    })
+}
+
+/// Copies `count` items to `other_count` items of another type, which must hold the same sequence of basic types.
+/// No byte may be selected on both sides.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_copy_between(
+    packer: Option<&Packer>,
+    source: *const c_void,
+    count: usize,
+    other: Option<&Packer>,
+    destination: *mut c_void,
+    other_count: usize,
+) -> c_int {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (from, to) = unsafe { (Source::from_raw(source), Destination::from_raw(destination)) };
+        let other = placed(other, destination, other_count)?;
+        Ok(placed(packer, source, count)?.copy_to(from, count, other, to, other_count)?)
+    })
+}
