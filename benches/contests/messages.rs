@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::ops::{AddAssign, Range};
 
-use packjit::{CpuLevel, Packer, Predefined, Reduction};
+use packjit::{CpuLevel, Datatype, Packer, Predefined, Reduction};
 use packjit_testkit::shapes::{Size, shapes};
 use packjit_testkit::{Case, compiled, interpreted};
 use strum::VariantArray;
@@ -32,6 +32,7 @@ pub fn run(timer: &mut impl Timer) {
             message.whole(timer);
             message.ranges(timer);
             message.copy(timer);
+            message.copy_between(timer);
             message.external32(timer);
             match case.datatype.element_type() {
                 Some(Predefined::Float | Predefined::CFloatComplex) => message.sum::<f32>(timer),
@@ -102,6 +103,20 @@ impl Message {
         timer.time(copy, "pack, unpack", || {
             packer.pack(&*memory, *count, packed).unwrap();
             packer.unpack(packed, &mut *other_memory, *count).unwrap()
+        });
+    }
+
+    /// To every other element of an array, where the shape has one type of element.
+    fn copy_between(&mut self, timer: &mut impl Timer) {
+        let copy = self.contest("copy to another type");
+        let Self { packer, count, memory, packed, .. } = self;
+        let Some(element) = packer.datatype().element_type().map(Datatype::from) else { return };
+        let spaced = Datatype::vector((packed.len() / element.size()) as i64, 1, 2, &element).unwrap();
+        let (other, mut array) = (spaced.commit().unwrap(), vec![1u8; spaced.true_ub() as usize]);
+        timer.time(copy, "packjit", || packer.copy_to(&*memory, *count, &other, &mut array, 1).unwrap());
+        timer.time(copy, "pack, unpack", || {
+            packer.pack(&*memory, *count, packed).unwrap();
+            other.unpack(packed, &mut array, 1).unwrap()
         });
     }
 

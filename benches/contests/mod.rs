@@ -1,6 +1,10 @@
 //! What is timed, for both criterion and the summary.
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod commit;
+#[cfg(feature = "derive")]
+mod derived;
 mod messages;
 mod small_call;
 
@@ -24,4 +28,8 @@ pub fn run(timer: &mut impl Timer) {
     small_call::run(timer);
     messages::run(timer);
     commit::run(timer);
+    #[cfg(feature = "derive")]
+    derived::run(timer);
+    #[cfg(feature = "ndarray")]
+    arrays::run(timer);
 }

@@ -64,7 +64,7 @@ impl Side<'_> {
             other.transfer(Operation::Unpack, 0, block).map(drop)
         } else if let Some(block) = other.as_block() {
             self.transfer(Operation::Pack, 0, block).map(drop)
-        } else if std::ptr::eq(&**ours, &**theirs) {
+        } else if ours.extent == theirs.extent && ours.bytes.layout() == theirs.bytes.layout() {
             self.packer.copy_apart(self.region, other.region, self.count)
         } else {
             self.relay(other, STAGING_BYTES, false)
