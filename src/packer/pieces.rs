@@ -44,7 +44,7 @@ pub struct TypedPieces(Runs);
 
 impl Packer {
     /// The blocks of memory that hold the bytes `range` of the packed stream of `count` items, in
-    /// order, with neighbours merged. They are found one at a time, so stopping early costs nothing.
+    /// order, with neighbours merged. They are found as needed, so stopping early costs nothing.
     ///
     /// ```
     /// # use packjit::{Datatype, Piece};

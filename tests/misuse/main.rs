@@ -7,7 +7,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use packjit::{
     Datatype, Destination, Error, Mode, Options, Order, Packer, Reduction, Result, Routine, Source, Stage,
 };
-use packjit_testkit::random::{Dice, scaled};
+use packjit_testkit::random::{Dice, for_cases};
 use packjit_testkit::{Guarded, Placement, blaming};
 
 const BUFFER_BYTES: usize = 256;
@@ -154,12 +154,13 @@ impl Buffers {
 
 #[test]
 fn extreme_types_stay_within_their_buffers() {
-    let (mut buffers, mut dice, mut written) = (Buffers::new(), Dice::seeded(0), 0);
-    for _ in 0..scaled(4000) {
-        let depth = dice.within(1..=3);
-        if let Ok(datatype) = extreme_type(&mut dice, depth) {
-            written += buffers.try_type(&datatype, &mut dice);
+    let (mut buffers, mut written, mut types) = (Buffers::new(), 0, 0);
+    for_cases(1000, 1..64, |case, dice| {
+        let extremes = [1, 1, 2, 2, 3, 3].map(|depth| extreme_type(dice, depth));
+        for datatype in extremes.iter().flatten().chain([&case.datatype]) {
+            written += buffers.try_type(datatype, dice);
+            types += 1;
         }
-    }
-    assert!(written > 1000, "only {written} calls did anything");
+    });
+    assert!(written > types, "only {written} calls on {types} types did anything");
 }

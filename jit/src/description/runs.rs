@@ -25,23 +25,27 @@ impl Run {
     pub fn packed_size(&self) -> u64 {
         self.count * self.element.packed_size()
     }
-
-    /// Takes in `next` if that carries on where this ends.
-    #[inline]
-    pub(crate) fn absorb(&mut self, next: &Self) -> bool {
-        let continues = self.element == next.element && self.end() == next.offset;
-        self.count += if continues { next.count } else { 0 };
-        continues
-    }
 }
+
+/// How many runs are found at a time, which lets each kind of node have a tight loop.
+const BATCH: u64 = 32;
 
 /// The runs that hold a range of packed bytes, in order, with neighbours of one element merged.
 #[derive(Clone)]
 pub struct Runs {
-    /// The path to the next run, outermost first.
+    /// The path to the next run that has not been found, outermost first.
     stack: Vec<Level>,
+    found: Found,
+    handed_out: usize,
+}
+
+#[derive(Clone)]
+struct Found {
+    complete: Vec<Run>,
+    /// The last run, which may yet grow. It is empty at first.
+    open: Run,
+    /// The packed bytes that are still to be found.
     remaining: u64,
-    pending: Option<Run>,
 }
 
 #[derive(Clone)]
@@ -55,7 +59,9 @@ impl Layout {
     /// The runs that hold the packed bytes `bytes`, which lie within the layout. An element that the
     /// range cuts is listed whole.
     pub fn runs(&self, bytes: Range<u64>) -> Runs {
-        let mut runs = Runs { stack: Vec::new(), remaining: 0, pending: None };
+        let open = Run { offset: 0, element: Element::Byte, count: 0 };
+        let found = Found { complete: Vec::new(), open, remaining: 0 };
+        let mut runs = Runs { stack: Vec::new(), found, handed_out: 0 };
         let Some(mut node) = self.node.as_ref().filter(|_| !bytes.is_empty()) else { return runs };
         let (mut offset, mut end, mut inside) = (self.offset, node.trips(), bytes.start);
         loop {
@@ -63,7 +69,8 @@ impl Layout {
             inside -= node.packed_offset(trip);
             if let Kind::Run { .. } = node.kind() {
                 runs.stack.push(Level { node: node.clone(), offset, trips: trip..end });
-                runs.remaining = bytes.end - bytes.start + inside;
+                runs.found.remaining = bytes.end - bytes.start + inside;
+                runs.found.complete.reserve(runs.stack[0].node.summary().runs.min(2 * BATCH) as usize);
                 return runs;
             }
             runs.stack.push(Level { node: node.clone(), offset, trips: trip + 1..end });
@@ -82,35 +89,89 @@ impl Node {
     }
 }
 
-impl Runs {
-    #[inline]
-    fn next_unmerged(&mut self) -> Option<Run> {
-        while self.remaining > 0 {
-            let level = self.stack.last_mut()?;
-            let mut run = if level.trips.is_empty() {
-                self.stack.pop();
-                continue;
-            } else if let Kind::Run { element, .. } = *level.node.kind() {
-                let trips = std::mem::take(&mut level.trips);
-                let offset = level.offset + (trips.start * element.size()) as i64;
-                Run { offset, element, count: trips.end - trips.start }
-            } else {
-                let child = level.node.child(level.trips.next()?);
-                let offset = level.offset + child.offset;
-                let Kind::Run { element, .. } = *child.node.kind() else {
-                    let below = Level { node: child.node.clone(), offset, trips: 0..child.trips };
-                    self.stack.push(below);
-                    continue;
-                };
-                Run { offset, element, count: child.trips }
-            };
-            if run.packed_size() > self.remaining {
-                run.count = self.remaining.div_ceil(run.element.packed_size());
+impl Found {
+    /// Adds some trips of the node at `base`, unless it has anything but runs below it.
+    fn add_trips(&mut self, node: &Node, base: i64, trips: Range<u64>) -> bool {
+        let run = |node: &Node| {
+            if let Kind::Run { element, count } = *node.kind() { Some((element, count)) } else { None }
+        };
+        let listed = trips.start as usize..trips.end as usize;
+        match node.kind() {
+            Kind::Run { element, .. } => {
+                self.add(*element, base, [((trips.start * element.size()) as i64, trips.end - trips.start)]);
             }
-            self.remaining = self.remaining.saturating_sub(run.packed_size());
-            return Some(run);
+            Kind::Loop { stride, body, .. } if let Some((element, count)) = run(body) => {
+                self.add(element, base, trips.map(|trip| (trip as i64 * stride, count)));
+            }
+            Kind::Table { offsets, body } if let Some((element, count)) = run(body) => {
+                self.add(element, base, offsets[listed].iter().map(|&offset| (offset, count)));
+            }
+            Kind::Ragged { offsets, starts, unit } if let Some((element, _)) = run(unit) => {
+                self.add(element, base, listed.map(|i| (offsets[i], starts[i + 1] - starts[i])));
+            }
+            _ => return false,
         }
-        None
+        true
+    }
+
+    #[inline(always)]
+    fn add(&mut self, element: Element, base: i64, runs: impl IntoIterator<Item = (i64, u64)>) {
+        if self.open.element != element {
+            self.close();
+        }
+        let (size, packed_size) = (element.size(), element.packed_size());
+        let (mut open, mut remaining) = (Run { element, ..self.open }, self.remaining);
+        for (offset, mut count) in runs {
+            if count * packed_size > remaining {
+                count = remaining.div_ceil(packed_size);
+            }
+            if open.offset + (open.count * size) as i64 != base + offset {
+                if open.count > 0 {
+                    self.complete.push(open);
+                }
+                (open.offset, open.count) = (base + offset, 0);
+            }
+            open.count += count;
+            remaining = remaining.saturating_sub(count * packed_size);
+            if remaining == 0 {
+                break;
+            }
+        }
+        (self.open, self.remaining) = (open, remaining);
+    }
+
+    fn close(&mut self) {
+        self.complete.extend((self.open.count > 0).then_some(self.open));
+        self.open.count = 0;
+    }
+}
+
+impl Runs {
+    fn find_more(&mut self) {
+        let found = &mut self.found;
+        found.complete.clear();
+        while found.complete.len() < BATCH as usize {
+            let Some(Level { node, offset, trips }) = self.stack.last_mut().filter(|_| found.remaining > 0)
+            else {
+                return found.close();
+            };
+            // A run is taken whole, however long it is.
+            let batch = |node: &Node| if let Kind::Run { .. } = node.kind() { u64::MAX } else { BATCH };
+            let end = trips.end.min(trips.start.saturating_add(batch(node)));
+            if trips.start == end {
+                self.stack.pop();
+            } else if found.add_trips(node, *offset, trips.start..end) {
+                trips.start = end;
+            } else {
+                let child = node.child(trips.start);
+                let (offset, below) = (*offset + child.offset, 0..child.trips);
+                trips.start += 1;
+                if child.trips > batch(child.node) || !found.add_trips(child.node, offset, below.clone()) {
+                    let level = Level { node: child.node.clone(), offset, trips: below };
+                    self.stack.push(level);
+                }
+            }
+        }
     }
 }
 
@@ -119,15 +180,12 @@ impl Iterator for Runs {
 
     #[inline]
     fn next(&mut self) -> Option<Run> {
-        let mut run = self.pending.take().or_else(|| self.next_unmerged())?;
-        loop {
-            match self.next_unmerged() {
-                Some(next) if run.absorb(&next) => {}
-                other => {
-                    self.pending = other;
-                    return Some(run);
-                }
-            }
+        if self.handed_out == self.found.complete.len() {
+            self.find_more();
+            self.handed_out = 0;
         }
+        let run = *self.found.complete.get(self.handed_out)?;
+        self.handed_out += 1;
+        Some(run)
     }
 }
