@@ -36,7 +36,7 @@ use crate::{Datatype, Result};
 ///
 /// It is cheap to clone, and any number of threads may use it at once. Packing and unpacking are
 /// compiled at commit, and every other routine on first use or by [`prepare`](Self::prepare). After
-/// that a call neither locks nor allocates.
+/// that a call neither locks nor allocates, unless it stages a copy or lists pieces.
 ///
 /// Every call checks its whole access first: one that fails has written nothing. Gaps are never
 /// written, and nothing need be aligned.

@@ -20,7 +20,7 @@ pub struct Row {
 
 /// Every row.
 pub fn rows() -> impl Iterator<Item = Row> {
-    let files = [include_str!("../../tests/data/pitfalls.tsv"), include_str!("../../tests/data/random.tsv")];
+    let files = [include_str!("../data/pitfalls.tsv"), include_str!("../data/random.tsv")];
     files.into_iter().flat_map(str::lines).filter(|line| !line.starts_with('#')).map(|line| {
         let columns: Vec<_> = line.split('\t').collect();
         Row {

@@ -153,6 +153,36 @@ impl Buffers {
 }
 
 #[test]
+fn a_base_that_is_moved_again_and_again_gains_no_bytes() {
+    let (byte, memory) = (Datatype::BYTE.commit().unwrap(), [7u8; 2]);
+    let moves = [isize::MIN, isize::MIN + 1, -2, -1, 0, 1, 2, isize::MAX - 1, isize::MAX];
+    for path in
+        (0..moves.len().pow(4)).map(|n| [0, 1, 2, 3].map(|i| moves[n / moves.len().pow(i) % moves.len()]))
+    {
+        let source = path.into_iter().fold(Source::from(&memory), Source::at);
+        let base: i128 = path.into_iter().map(|bytes| bytes as i128).sum();
+        assert!(byte.reader(source, 1).is_err() || (0..2).contains(&base), "{path:?}");
+    }
+}
+
+#[test]
+fn buffers_of_nothing_hold_nothing() {
+    let (int, empty) = (Datatype::INT.commit().unwrap(), Datatype::UB.commit().unwrap());
+    assert!(matches!(int.pack(&[(); usize::MAX], 1, &mut [0]), Err(Error::OutsideBuffer { len: 0, .. })));
+    assert_eq!(int.pack(&[1], 1, &mut [(); usize::MAX]), Err(Error::PackedTooShort { needed: 4, len: 0 }));
+    assert_eq!(empty.copy_to(b"", usize::MAX, &int, &mut [(); 0], 0), Ok(()));
+    assert_eq!(empty.pieces(usize::MAX, ..).unwrap().count(), 0);
+}
+
+#[test]
+fn a_message_that_no_memory_holds_is_an_error() {
+    let endless = Datatype::hvector(1 << 60, 2, 0, &Datatype::BYTE).unwrap().commit().unwrap();
+    let (refusal, mut memory) = (Error::OutOfMemory { bytes: 1 << 61 }, *b"abc");
+    assert_eq!(endless.pack_append(&memory, 1, &mut Vec::new()), Err(refusal.clone()));
+    assert_eq!(endless.copy_within(&mut memory, 0, 1, 1), Err(refusal));
+}
+
+#[test]
 fn extreme_types_stay_within_their_buffers() {
     let (mut buffers, mut written, mut types) = (Buffers::new(), 0, 0);
     for_cases(1000, 1..64, |case, dice| {

@@ -12,3 +12,11 @@ fn packed<C: Collection + ?Sized>(packer: &TypedPacker<C>, values: &C) -> Vec<u8
     assert!(packer.packer().engine().is_compiled());
     packed
 }
+
+#[test]
+fn the_public_types_can_be_shared_between_threads() {
+    fn is_shareable<T: Send + Sync + std::fmt::Debug>() {}
+    use packjit::{ArrayPacker, Datatype, Error, Packer, Pieces, Reader, SlicePacker, TypedPieces, Writer};
+    is_shareable::<(Datatype, Packer, Error, Reader, Writer, Pieces, TypedPieces)>();
+    is_shareable::<(SlicePacker<f64>, ArrayPacker<f64, ndarray::IxDyn>)>();
+}
