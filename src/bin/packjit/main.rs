@@ -7,6 +7,8 @@ mod dump;
 mod files;
 mod picture;
 mod report;
+#[cfg(unix)]
+mod run;
 mod show;
 mod verify;
 
@@ -52,6 +54,9 @@ enum Command {
     Pack(files::Pack),
     /// Scatter packed bytes into a file, keeping its gaps
     Unpack(files::Unpack),
+    /// Run an MPI program with its derived datatypes accelerated
+    #[cfg(unix)]
+    Run(run::Run),
     /// Print a script that completes commands in a shell
     #[command(after_help = "Example:\n  source <(packjit completions bash)")]
     Completions {
@@ -69,6 +74,8 @@ impl Command {
             Command::Bench(bench) => bench.run(out),
             Command::Pack(pack) => pack.run(),
             Command::Unpack(unpack) => unpack.run(),
+            #[cfg(unix)]
+            Command::Run(run) => run.run(),
             Command::Completions { shell } => {
                 // `generate` panics if it cannot write.
                 let mut script = Vec::new();

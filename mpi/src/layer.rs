@@ -1,0 +1,167 @@
+//! The decision that every intercepted call starts with: take this buffer on, or leave it to the host?
+
+use std::ffi::{c_int, c_void};
+use std::sync::{Arc, OnceLock};
+
+use packjit::Packer;
+use packjit_mpi_host::{Handle, Host};
+
+use crate::layout::Layout;
+use crate::process;
+use crate::reason::Reason;
+use crate::report::Row;
+use crate::settings::{SETTINGS, Settings};
+use crate::staged::Staged;
+use crate::types::{self, Entry};
+
+/// No data lies in the first page. A buffer that starts there is an error for the host to raise.
+const FIRST_ADDRESS: i64 = 4096;
+
+/// The three arguments that describe a program's data.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub base: *mut c_void,
+    pub count: i64,
+    pub datatype: Handle,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Send,
+    Receive,
+}
+
+/// How a message travels, which decides what is safe and what pays.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    Blocking,
+    Nonblocking,
+    Persistent,
+    /// A send and a receive at once.
+    Exchange,
+    Collective,
+}
+
+/// One buffer of an intercepted call.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub function: &'static str,
+    pub route: Route,
+    pub direction: Direction,
+    pub buffer: Buffer,
+}
+
+/// A buffer that compiled code can move.
+pub struct Accepted<'a> {
+    pub layout: &'a Arc<Layout>,
+    pub packer: &'a Packer,
+    pub count: usize,
+    pub bytes: usize,
+}
+
+/// A buffer that is left to the host. If its type is a stranger, the host's answer tells whether it is committed.
+#[must_use]
+pub struct Declined(Option<(&'static str, Buffer, types::Epoch)>);
+
+impl Declined {
+    /// For a buffer that the host will not look at.
+    pub const UNUSED: Declined = Declined(None);
+
+    /// Takes note of the host's result, and passes it on.
+    #[inline]
+    pub fn answered(&self, layer: &Layer, code: c_int) -> c_int {
+        if let (Some((function, buffer, epoch)), 0) = (self.0, code) {
+            // SAFETY: the host has just accepted the type.
+            let entry = unsafe { types::accepted(layer, buffer, epoch) };
+            if let Some(row) = entry.and_then(|entry| entry.row.as_ref()) {
+                row.record(function, buffer.count, Err(Reason::Unproven));
+            }
+        }
+        code
+    }
+}
+
+/// Exists only where the host's ABI is known.
+pub struct Layer {
+    pub host: &'static Host,
+    pub settings: &'static Settings,
+}
+
+impl Layer {
+    #[inline]
+    pub fn get() -> Option<&'static Layer> {
+        static LAYER: OnceLock<Option<Layer>> = OnceLock::new();
+        LAYER.get_or_init(|| Some(Layer { host: Host::find().ok()?, settings: &SETTINGS })).as_ref()
+    }
+
+    /// Runs `attempt` if compiled code can move the buffer, and reports how it went. A type that is
+    /// `worth_compiling` does not have to earn that by use.
+    ///
+    /// # Safety
+    /// The program passed `buffer` to the MPI function that is now running.
+    #[inline(always)]
+    pub unsafe fn attempt<T>(
+        &self,
+        function: &'static str,
+        buffer: Buffer,
+        worth_compiling: bool,
+        attempt: impl FnOnce(Accepted, Option<&Arc<Row>>) -> Result<T, Reason>,
+    ) -> Result<T, Declined> {
+        if buffer.count <= 0 {
+            return Err(Declined::UNUSED);
+        }
+        let buffer = Buffer { datatype: self.host.abi.clean(buffer.datatype), ..buffer };
+        // SAFETY: the program keeps the type alive while it makes the call.
+        let Some(entry) = (unsafe { types::find(self, buffer, worth_compiling) }) else {
+            return Err(Declined(Some((function, buffer, types::Epoch::now()))));
+        };
+        let result =
+            self.accept(entry, buffer, worth_compiling).and_then(|it| attempt(it, entry.row.as_ref()));
+        if let Some(row) = &entry.row {
+            row.record(function, buffer.count, result.as_ref().map(drop).map_err(|&reason| reason));
+        }
+        result.map_err(|_| Declined::UNUSED)
+    }
+
+    #[inline(always)]
+    fn accept<'a>(
+        &self,
+        entry: &'a Entry,
+        buffer: Buffer,
+        worth_compiling: bool,
+    ) -> Result<Accepted<'a>, Reason> {
+        let (count, at_once) = (buffer.count as usize, worth_compiling || self.settings.force);
+        let layout = entry.layout(self.host, count, at_once)?;
+        if layout.is_contiguous(count) {
+            return Err(Reason::Contiguous);
+        }
+        let packer = layout.packer(count, at_once)?;
+        let (bytes, memory) = layout.reach(buffer.base, count).ok_or(Reason::Arguments)?;
+        if memory.start < FIRST_ADDRESS {
+            return Err(Reason::Arguments);
+        }
+        if !process::is_host_memory(memory) {
+            return Err(Reason::MaybeGpu);
+        }
+        Ok(Accepted { layout, packer, count, bytes })
+    }
+
+    /// Gives a message a staging buffer, if that is safe and pays. A send that starts now is packed.
+    ///
+    /// # Safety
+    /// The program passed this buffer and peer to the MPI function that is now running.
+    #[inline]
+    pub unsafe fn stage(&'static self, transfer: Transfer, peer: c_int) -> Result<Staged, Declined> {
+        if peer == self.host.constants.proc_null {
+            return Err(Declined::UNUSED);
+        }
+        // A persistent request is made to be used often, and cannot change its mind later.
+        let Transfer { function, buffer, route, .. } = transfer;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.attempt(function, buffer, route == Route::Persistent, |accepted, row| {
+                Staged::new(self, transfer, &accepted, row)
+            })
+        }
+    }
+}

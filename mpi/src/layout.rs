@@ -1,0 +1,110 @@
+//! What the layer has learnt about a layout. It outlives the handles, since programs rebuild their types.
+
+use std::ffi::c_void;
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use packjit::{Datatype, Packer};
+use packjit_mpi_host::Host;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+use crate::reason::Reason;
+use crate::trial::Trials;
+
+/// The cache's bound, and what a layout and each argument of its constructors take with their code and tables.
+const CACHE_BYTES: u64 = 64 << 20;
+const LAYOUT_BYTES: u64 = 8192;
+const ARGUMENT_BYTES: u64 = 24;
+
+/// What compiling costs, and a low estimate of what the hosts take to pack, in nanoseconds.
+const COMPILE_NS: u64 = 300_000;
+const COMPILE_ARGUMENT_NS: u64 = 5;
+const HOST_CALL_NS: u64 = 50;
+const HOST_BLOCK_NS: u64 = 2;
+const HOST_BYTES_PER_NS: u64 = 16;
+
+static LAYOUTS: LazyLock<Cache<Datatype, Arc<Layout>, Footprint>> =
+    LazyLock::new(|| Cache::with_weighter(32, CACHE_BYTES, Footprint));
+
+#[derive(Clone)]
+struct Footprint;
+
+impl Weighter<Datatype, Arc<Layout>> for Footprint {
+    fn weight(&self, _: &Datatype, layout: &Arc<Layout>) -> u64 {
+        LAYOUT_BYTES + ARGUMENT_BYTES * layout.arguments
+    }
+}
+
+pub struct Layout {
+    pub datatype: Datatype,
+    /// The largest count whose data is one run of bytes.
+    contiguous_up_to: usize,
+    blocks: u64,
+    arguments: u64,
+    /// The time that the host has spent on this layout so far.
+    host_ns: AtomicU64,
+    packer: OnceLock<Option<Packer>>,
+    pub trials: Trials,
+}
+
+impl Layout {
+    /// `arguments` is the length of the type's description.
+    pub fn of(host: &Host, datatype: Datatype, arguments: usize) -> Result<Arc<Layout>, Reason> {
+        LAYOUTS.get_or_insert_with(&datatype, || {
+            let blocks = datatype.block_count() as u64;
+            let contiguous_up_to = match blocks {
+                0 => usize::MAX,
+                1 if datatype.extent() == datatype.size() as i64 => usize::MAX,
+                _ => usize::from(blocks == 1),
+            };
+            if let Some(quirk) = host.quirk(&datatype).filter(|_| contiguous_up_to < usize::MAX) {
+                return Err(Reason::Quirk(quirk));
+            }
+            Ok(Arc::new(Layout {
+                datatype: datatype.clone(),
+                contiguous_up_to,
+                blocks,
+                arguments: arguments as u64,
+                host_ns: AtomicU64::new(0),
+                packer: OnceLock::new(),
+                trials: Trials::default(),
+            }))
+        })
+    }
+
+    #[inline]
+    pub fn is_contiguous(&self, count: usize) -> bool {
+        count <= self.contiguous_up_to
+    }
+
+    /// The bytes in `count` elements at `base`, and the addresses that they span.
+    #[inline]
+    pub fn reach(&self, base: *const c_void, count: usize) -> Option<(usize, Range<i64>)> {
+        let (span, base) = (self.datatype.span(count).ok()?, base as i64);
+        Some((
+            self.datatype.size().checked_mul(count)?,
+            base.checked_add(span.start)?..base.checked_add(span.end)?,
+        ))
+    }
+
+    /// The compiled code, once the host has spent as long on this layout as compiling takes.
+    #[inline]
+    pub fn packer(&self, count: usize, at_once: bool) -> Result<&Packer, Reason> {
+        let packer = self.packer.get().or_else(|| self.compile(count, at_once));
+        packer.ok_or(Reason::Cold)?.as_ref().ok_or(Reason::NoCompiler)
+    }
+
+    #[cold]
+    fn compile(&self, count: usize, at_once: bool) -> Option<&Option<Packer>> {
+        let element_ns =
+            self.blocks.saturating_mul(HOST_BLOCK_NS) + self.datatype.size() as u64 / HOST_BYTES_PER_NS;
+        let call_ns = element_ns.saturating_mul(count as u64).min(u32::MAX.into()) + HOST_CALL_NS;
+        let spent = self.host_ns.fetch_add(call_ns, Relaxed) + call_ns;
+        let has_paid = at_once || spent >= COMPILE_NS + COMPILE_ARGUMENT_NS * self.arguments;
+        let commit = || self.datatype.commit().ok().filter(|packer| packer.engine().is_compiled());
+        has_paid.then(|| self.packer.get_or_init(commit))
+    }
+}

@@ -1,0 +1,24 @@
+//! Valgrind finds no bad access, and no leak that the layer or the types it made are part of.
+
+use crate::harness::Job;
+
+/// Generated code comes and goes at the same addresses.
+const PROGRAM: &str = "valgrind --quiet --smc-check=all-non-file --num-callers=40 \
+    --leak-check=full --show-leak-kinds=definite --error-markers=BEGIN,END --log-file=valgrind-%p.log ./program";
+
+with_mpi! {
+    fn the_traps_are_clean() {
+        for trap in ["pack", "completion", "freed_requests", "freed_types", "short_messages", "collectives"] {
+            let job = Job { program: PROGRAM, ..Job::of(trap) };
+            job.run("LL").report.assert_says("accelerated");
+            let files = job.folder.path().read_dir().unwrap().map(|file| file.unwrap().path());
+            let logs: Vec<_> = files.filter(|path| path.extension() == Some("log".as_ref())).collect();
+            assert_eq!(logs.len(), 2);
+            for log in logs.iter().map(|path| std::fs::read_to_string(path).unwrap()) {
+                // The MPIs leak a little of their own in MPI_Init.
+                let ours: Vec<_> = log.split("BEGIN").skip(1).filter(|error| !error.contains("MPI_Init")).collect();
+                assert!(ours.is_empty(), "{trap}: {}", ours.concat());
+            }
+        }
+    }
+}

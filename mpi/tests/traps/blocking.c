@@ -1,0 +1,44 @@
+/* Blocking sends and receives, and packed data that is received with a derived type and the reverse. */
+#include "trap.h"
+
+static void exchange(int n) {
+    MPI_Datatype type = strided("column", n, 2);
+    int *mine = filled(2 * n, rank), *got = filled(2 * n, -1), *packed = filled(n, -1), position = 0;
+    MPI_Status status;
+    MPI_Message message;
+    if (is_sender) {
+        MPI_Send(mine, 1, type, peer, 1, WORLD);
+        MPI_Ssend(mine, 1, type, peer, 2, WORLD);
+        MPI_Pack(mine, 1, type, packed, 4 * n, &position, WORLD);
+        MPI_Send(packed, position, MPI_PACKED, peer, 3, WORLD);
+    } else {
+        MPI_Mprobe(peer, 1, WORLD, &message, &status);
+        note_status("probed", &status, type);
+        MPI_Mrecv(got, 1, type, &message, MPI_STATUS_IGNORE);
+        expect_arrived("matched", got, n, n, peer, -1);
+
+        fill(got, 2 * n, -2);
+        MPI_Recv(packed, 4 * n, MPI_PACKED, peer, 2, WORLD, MPI_STATUS_IGNORE);
+        MPI_Unpack(packed, 4 * n, &position, got, 1, type, WORLD);
+        expect_arrived("received as packed", got, n, n, peer, -2);
+
+        fill(got, 2 * n, -3);
+        MPI_Recv(got, 1, type, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
+        note_status("sent as packed", &status, type);
+        expect_arrived("sent as packed", got, n, n, peer, -3);
+    }
+    fill(got, 2 * n, -4);
+    MPI_Sendrecv(mine, 1, type, peer, 4, got, 1, type, peer, 4, WORLD, &status);
+    note_status("both ways", &status, type);
+    expect_arrived("both ways", got, n, n, peer, -4);
+    MPI_Sendrecv_replace(mine, 1, type, peer, 5, peer, 5, WORLD, MPI_STATUS_IGNORE);
+    expect_arrived("replaced", mine, n, n, peer, rank);
+    MPI_Type_free(&type);
+    free(mine), free(got), free(packed);
+}
+
+int main(void) {
+    start(MPI_THREAD_SINGLE);
+    FOR_EACH_SIZE(n) exchange(n);
+    return finish();
+}
