@@ -90,6 +90,24 @@ unsafe fn inwards<'a>(
     }
 }
 
+/// Goes straight to generated code where nothing is amiss, so that a small call needs no stack frame.
+///
+/// # Safety
+/// The header's contract.
+#[inline(always)]
+unsafe fn jump(
+    packer: Option<&Packer>,
+    unpack: bool,
+    base: *const c_void,
+    count: usize,
+    packed: *const c_void,
+    len: usize,
+) -> Option<c_int> {
+    let direct = packer.filter(|_| !base.is_null() && !packed.is_null())?.0.direct(unpack, count, len)?;
+    // SAFETY: `direct` has checked the count and the length; the caller vouches for the memory.
+    Some(unsafe { direct.run(base.expose_provenance(), packed.expose_provenance()) })
+}
+
 /// Packs `count` items into the start of `packed`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn packjit_pack(
@@ -99,11 +117,26 @@ pub unsafe extern "C" fn packjit_pack(
     packed: *mut c_void,
     packed_len: usize,
 ) -> c_int {
-    guard(|| {
-        // SAFETY: the header's contract.
-        let (packer, source, packed) = unsafe { outwards(packer, base, count, packed, packed_len) }?;
-        Ok(packer.pack(source, count, packed).map(drop)?)
-    })
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn in_general(
+        packer: Option<&Packer>,
+        base: *const c_void,
+        count: usize,
+        packed: *mut c_void,
+        len: usize,
+    ) -> c_int {
+        guard(|| {
+            // SAFETY: the header's contract.
+            let (packer, source, packed) = unsafe { outwards(packer, base, count, packed, len) }?;
+            Ok(packer.pack(source, count, packed).map(drop)?)
+        })
+    }
+    // SAFETY: the header's contract.
+    unsafe {
+        jump(packer, false, base, count, packed, packed_len)
+            .unwrap_or_else(|| in_general(packer, base, count, packed, packed_len))
+    }
 }
 
 /// Unpacks `count` items from the start of `packed`.
@@ -115,11 +148,26 @@ pub unsafe extern "C" fn packjit_unpack(
     base: *mut c_void,
     count: usize,
 ) -> c_int {
-    guard(|| {
-        // SAFETY: the header's contract.
-        let (packer, packed, destination) = unsafe { inwards(packer, packed, packed_len, base, count) }?;
-        Ok(packer.unpack(packed, destination, count).map(drop)?)
-    })
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn in_general(
+        packer: Option<&Packer>,
+        packed: *const c_void,
+        len: usize,
+        base: *mut c_void,
+        count: usize,
+    ) -> c_int {
+        guard(|| {
+            // SAFETY: the header's contract.
+            let (packer, packed, destination) = unsafe { inwards(packer, packed, len, base, count) }?;
+            Ok(packer.unpack(packed, destination, count).map(drop)?)
+        })
+    }
+    // SAFETY: the header's contract.
+    unsafe {
+        jump(packer, true, base, count, packed, packed_len)
+            .unwrap_or_else(|| in_general(packer, packed, packed_len, base, count))
+    }
 }
 
 /// Packs bytes `offset..offset + len` of the packed stream, cut anywhere. A range past its end is an error.

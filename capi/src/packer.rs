@@ -11,7 +11,7 @@ use crate::status::{Outcome, guard};
 use crate::types::{Type, datatype};
 
 /// A committed type. It never changes, and any number of threads may use it at once.
-pub struct Packer(packjit::Packer);
+pub struct Packer(pub(crate) packjit::Packer);
 
 /// Refuses a null packer.
 #[inline]

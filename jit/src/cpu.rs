@@ -98,13 +98,4 @@ impl Cpu {
             Architecture::Aarch64 => Self { architecture, level: level.min(CpuLevel::Simd128) },
         }
     }
-
-    /// The bytes in its widest vector.
-    pub(crate) fn vector_bytes(self) -> u64 {
-        match self.level {
-            CpuLevel::Baseline | CpuLevel::Simd128 => 16,
-            CpuLevel::Avx2 => 32,
-            CpuLevel::Avx512 => 64,
-        }
-    }
 }

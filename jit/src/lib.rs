@@ -4,8 +4,6 @@
 //! A [`Layout`] is built, normalised, and given to a [`Program`], which plans it, lowers it to
 //! Cranelift IR, compiles it and runs it. Programs use the `packjit` crate instead of this one.
 
-#![allow(dead_code)]
-
 mod compile;
 mod cpu;
 mod description;
@@ -17,9 +15,9 @@ mod operation;
 mod plan;
 mod program;
 
-pub use compile::{Entry, Stage};
+pub use compile::Stage;
 pub use cpu::{Architecture, Cpu, CpuLevel};
 pub use description::{Element, Layout, Number, Run, Runs};
 pub use operation::{Operation, Reduction};
 pub use plan::{Routine, strategy_names};
-pub use program::{Engine, Fallback, Mismatch, Mode, Program, Settings};
+pub use program::{Direct, Engine, Fallback, Mismatch, Mode, Program, Settings};

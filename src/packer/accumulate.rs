@@ -39,7 +39,13 @@ impl Packer {
         reduction: Reduction,
     ) -> Result<usize> {
         let (program, operation) = self.reducer(reduction)?;
-        self.whole(Engine::plain(program), operation, destination.into().0, count, Packed::input(packed))
+        self.whole(
+            Engine { program, ..self.native() },
+            operation,
+            destination.into().0,
+            count,
+            Packed::input(packed),
+        )
     }
 
     #[inline]

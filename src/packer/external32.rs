@@ -130,7 +130,11 @@ impl Packer {
         let external = external.as_ref().map_err(Error::clone)?;
         let can_misfit =
             if operation == Operation::Pack { external.pack_can_misfit } else { external.unpack_can_misfit };
-        Ok(Engine { program: &external.program, can_misfit })
+        Ok(Engine {
+            program: &external.program,
+            item_size: external.program.layout().size() as usize,
+            can_misfit,
+        })
     }
 }
 

@@ -123,6 +123,6 @@ impl Packer {
 
     #[inline]
     pub(super) fn native(&self) -> Engine<'_> {
-        Engine::plain(&self.0.bytes)
+        Engine { program: &self.0.bytes, item_size: self.0.size, can_misfit: false }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use packjit_jit::{Entry, Mismatch, Operation, Program};
+use packjit_jit::{Direct, Mismatch, Operation, Program};
 
 use super::{Packed, Packer, Region};
 use crate::error::fits;
@@ -12,14 +12,9 @@ use crate::{Error, Result};
 #[derive(Clone, Copy)]
 pub(super) struct Engine<'a> {
     pub program: &'a Program,
+    /// The packed size of one item.
+    pub item_size: usize,
     pub can_misfit: bool,
-}
-
-impl<'a> Engine<'a> {
-    #[inline]
-    pub fn plain(program: &'a Program) -> Self {
-        Self { program, can_misfit: false }
-    }
 }
 
 impl From<Mismatch> for Error {
@@ -41,32 +36,46 @@ impl Packer {
         count: usize,
         packed: Packed,
     ) -> Result<usize> {
-        let size = (engine.program.layout().size() as usize).wrapping_mul(count);
-        match self.shortcut(engine, operation, count, &[user]) {
-            Some(entry) if size <= packed.len => {
-                // SAFETY: `shortcut` has checked the user's side, and that `size` has not wrapped.
-                unsafe { entry(engine.program.first_byte(user.base), packed.address, count, 0) };
+        let size = engine.item_size.wrapping_mul(count);
+        match self.direct_within(engine, operation, count, &[user]) {
+            Some(direct) if size <= packed.len => {
+                // SAFETY: `direct_within` has checked the user's side, and that `size` has not wrapped.
+                unsafe { direct.run(user.base, packed.address) };
                 Ok(size)
             }
-            _ => self.whole_in_general(engine, operation, user, count, packed),
+            _ => {
+                std::hint::cold_path();
+                // Copies, so that only this path has to put them in memory.
+                self.whole_in_general(Engine { ..engine }, operation, user.rebased(0), count, packed)
+            }
         }
     }
 
     /// Generated code for the whole call, if there is some and the items lie within every region.
     #[inline(always)]
-    fn shortcut(
+    fn direct_within(
         &self,
         engine: Engine,
         operation: Operation,
         count: usize,
         regions: &[Region],
-    ) -> Option<Entry> {
-        let entry = engine.program.shortcut(operation, count).filter(|_| !engine.can_misfit)?;
-        // A shortcut takes no count for which this product overflows.
+    ) -> Option<Direct> {
+        let direct = engine.program.direct(operation, count).filter(|_| !engine.can_misfit)?;
+        // There is no direct call for a count at which these overflow.
         let last = (count as i64 - 1) * self.0.extent;
-        let (low, high) =
-            (self.0.true_lb.checked_add(last.min(0))?, self.0.true_ub.checked_add(last.max(0))?);
-        regions.iter().all(|region| region.holds(low, high)).then_some(entry)
+        let (low, high) = (self.0.true_lb + last.min(0), self.0.true_ub + last.max(0));
+        regions.iter().all(|region| region.holds(low, high)).then_some(direct)
+    }
+
+    /// Generated code for a whole pack or unpack of raw memory, for the C library to jump to.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn direct(&self, unpack: bool, count: usize, packed_len: usize) -> Option<Direct> {
+        let operation = if unpack { Operation::Unpack } else { Operation::Pack };
+        self.0
+            .bytes
+            .direct(operation, count)
+            .filter(|_| (self.0.size * count) as isize <= packed_len as isize)
     }
 
     #[inline(never)]
@@ -121,10 +130,10 @@ impl Packer {
     #[inline(always)]
     pub(super) fn copy_apart(&self, from: Region, to: Region, count: usize) -> Result<()> {
         let program = &self.0.bytes;
-        match self.shortcut(Engine::plain(program), Operation::Copy, count, &[from, to]) {
-            Some(entry) => {
-                // SAFETY: `shortcut` has checked both sides.
-                unsafe { entry(program.first_byte(to.base), program.first_byte(from.base), count, 0) };
+        match self.direct_within(self.native(), Operation::Copy, count, &[from, to]) {
+            Some(direct) => {
+                // SAFETY: `direct_within` has checked both sides.
+                unsafe { direct.run(to.base, from.base) };
             }
             None => {
                 self.check(program, from, count)?;

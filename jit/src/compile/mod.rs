@@ -24,7 +24,7 @@ use crate::operation::Operation;
 use crate::plan::{Plan, Role};
 
 /// A generated function. It returns 0, so that a C function can end by jumping to it.
-pub type Entry = unsafe extern "C" fn(user: usize, packed: usize, count: usize, first: usize) -> i32;
+pub(crate) type Entry = unsafe extern "C" fn(user: usize, packed: usize, count: usize, first: usize) -> i32;
 
 /// A stage on the way from a type to its code.
 #[derive(
@@ -100,7 +100,6 @@ impl Workspace {
         &mut self,
         plan: &Plan,
         index: usize,
-        cpu: Cpu,
         isa: &dyn TargetIsa,
         legend: Option<Vec<Symbol>>,
     ) -> Option<Vec<Symbol>> {
@@ -109,7 +108,7 @@ impl Workspace {
         self.context.func.signature = entry_signature(isa.default_call_conv());
         let builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder);
         let function = &plan.functions[index];
-        let mut emitter = Emitter { builder, operation: function.operation, cpu, legend };
+        let mut emitter = Emitter { builder, operation: function.operation, needs_fence: false, legend };
         plan.emit(function, &mut emitter);
         emitter.builder.finalize(isa.frontend_config());
         emitter.legend
@@ -132,7 +131,7 @@ pub(crate) fn compile(plan: Plan, cpu: Cpu, label: u32) -> Result<Code, Box<Modu
     }
     Workspace::with(|workspace| {
         ids.iter().enumerate().try_for_each(|(index, &id)| {
-            workspace.lower(&plan, index, cpu, &*isa, None);
+            workspace.lower(&plan, index, &*isa, None);
             module.define_function(id, &mut workspace.context).map_err(Box::new)
         })
     })?;
@@ -155,7 +154,7 @@ pub(crate) fn listing(plan: &Plan, cpu: Cpu, assemble: bool) -> String {
         for index in 0..plan.functions.len() {
             let _ = writeln!(text, "; u0:{index} is {}(user, packed, count, first)", plan.name(index));
             for (index, symbol) in
-                workspace.lower(plan, index, cpu, &*isa, Some(Vec::new())).iter().flatten().enumerate()
+                workspace.lower(plan, index, &*isa, Some(Vec::new())).iter().flatten().enumerate()
             {
                 let _ = writeln!(text, "; {:#x} stands for {}", placeholder(index), symbol.name);
             }

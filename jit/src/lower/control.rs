@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{BlockArg, InstBuilder, JumpTableData, Value, types};
 
-use super::{Address, Count, Emitter};
+use super::{Address, Count, Emitter, Trips};
 
 /// How a loop is unrolled, which Cranelift does not do by itself.
 #[derive(Clone, Copy)]
@@ -64,49 +64,95 @@ impl Emitter<'_> {
         after
     }
 
-    /// [`Self::repeat`], unrolled. `body` is also told whether another trip is sure to follow.
+    /// [`Self::repeat`], unrolled. `body` gets the cursors of each trip of a pass, and whether
+    /// another trip is sure to follow them.
     pub fn repeat_unrolled<const N: usize>(
         &mut self,
         count: Count,
         unroll: Unroll,
         cursors: [(Address, i64); N],
-        mut body: impl FnMut(&mut Self, [Address; N], bool),
+        mut body: impl FnMut(&mut Self, &[[Address; N]], bool),
     ) {
         let Unroll { factor, spare_last } = unroll;
-        let (passes, rest) = match count {
-            _ if factor == 1 && !spare_last => (count, Count::Fixed(0)),
-            Count::Fixed(count) => {
-                let passes = (count - u64::from(spare_last)) / factor;
-                (Count::Fixed(passes), Count::Fixed(count - passes * factor))
-            }
-            Count::Runtime(count) => {
-                let usable = if spare_last { self.builder.ins().iadd_imm_s(count, -1) } else { count };
-                let passes = self.builder.ins().ushr_imm_u(usable, i64::from(factor.ilog2()));
-                let unrolled = self.builder.ins().band_imm_s(usable, -(factor as i64));
-                (Count::Runtime(passes), Count::Runtime(self.builder.ins().isub(count, unrolled)))
-            }
-        };
-        let ahead = |now: [Address; N], trips: u64| {
-            std::array::from_fn(|i| now[i].plus(cursors[i].1.wrapping_mul(trips as i64)))
+        let (passes, rest) = self.divided(count, factor, spare_last);
+        let pass = |now: [Address; N], trips: u64| -> Vec<[Address; N]> {
+            (0..trips as i64)
+                .map(|trip| std::array::from_fn(|i| now[i].plus(cursors[i].1.wrapping_mul(trip))))
+                .collect()
         };
         let wide = cursors.map(|(address, step)| (address, step.wrapping_mul(factor as i64)));
         let after = self.repeat(passes, wide, |emitter, now| {
-            (0..factor).for_each(|trip| body(emitter, ahead(now, trip), spare_last));
+            body(emitter, &pass(now, factor), spare_last);
             now
         });
-        match rest {
-            Count::Fixed(rest) => (0..rest).for_each(|trip| body(self, ahead(after, trip), trip + 1 < rest)),
-            Count::Runtime(_) => {
-                self.repeat(
-                    rest,
-                    std::array::from_fn(|i| (after[i], cursors[i].1)),
-                    |emitter, now: [Address; N]| {
-                        body(emitter, now, false);
-                        now
-                    },
-                );
+        if let Count::Fixed(rest) = rest {
+            let rest = pass(after, rest);
+            let (followed, last) = rest.split_at(if spare_last { rest.len() - 1 } else { 0 });
+            body(self, followed, true);
+            body(self, last, false);
+        } else {
+            self.repeat(
+                rest,
+                std::array::from_fn(|i| (after[i], cursors[i].1)),
+                |emitter, now: [Address; N]| {
+                    body(emitter, &[now], false);
+                    now
+                },
+            );
+        }
+    }
+
+    /// The quotient and the remainder by a power of two. With `spare_last` the remainder is never 0.
+    pub fn divided(&mut self, count: Count, divisor: u64, spare_last: bool) -> (Count, Count) {
+        match count {
+            _ if divisor == 1 && !spare_last => (count, Count::Fixed(0)),
+            Count::Fixed(count) => {
+                let quotient = (count - u64::from(spare_last)) / divisor;
+                (Count::Fixed(quotient), Count::Fixed(count - quotient * divisor))
+            }
+            Count::Runtime(count) => {
+                let usable = if spare_last { self.builder.ins().iadd_imm_s(count, -1) } else { count };
+                let quotient = self.builder.ins().ushr_imm_u(usable, i64::from(divisor.ilog2()));
+                let taken = self.builder.ins().band_imm_s(usable, -(divisor as i64));
+                (Count::Runtime(quotient), self.difference(count, taken))
             }
         }
+    }
+
+    pub fn difference(&mut self, from: Value, less: Value) -> Count {
+        Count::Runtime(self.builder.ins().isub(from, less))
+    }
+
+    /// Trips that start at a multiple of `granule`, a power of two, counted in granules.
+    pub fn granules(&mut self, trips: Trips, granule: u64) -> Trips {
+        let rounded_up = match trips.count {
+            Count::Fixed(count) => Count::Fixed(count + granule - 1),
+            Count::Runtime(count) => Count::Runtime(self.builder.ins().iadd_imm_u(count, granule as i64 - 1)),
+        };
+        Trips {
+            first: self.divided(trips.first, granule, false).0,
+            count: self.divided(rounded_up, granule, false).0,
+        }
+    }
+
+    /// Emits `if value < limit { below } else { otherwise }`.
+    pub fn branch_below(
+        &mut self,
+        value: Value,
+        limit: u64,
+        below: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
+        let [low, high, done] = [(); 3].map(|()| self.builder.create_block());
+        let is_below = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, value, limit as i64);
+        self.builder.ins().brif(is_below, low, &[], high, &[]);
+        self.builder.switch_to_block(low);
+        below(self);
+        self.builder.ins().jump(done, &[]);
+        self.builder.switch_to_block(high);
+        otherwise(self);
+        self.builder.ins().jump(done, &[]);
+        self.builder.switch_to_block(done);
     }
 
     /// Emits `case(index)` for every index below `cases`, and a jump to the one that `choice` names.

@@ -5,8 +5,8 @@ mod moves;
 mod reduce;
 
 use cranelift_codegen::ir::{
-    AbiParam, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature, Type, UserExternalName, Value,
-    types,
+    AbiParam, Endianness, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature, Type,
+    UserExternalName, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
@@ -14,7 +14,6 @@ use cranelift_frontend::FunctionBuilder;
 pub(crate) use control::Unroll;
 pub(crate) use moves::Moves;
 
-use crate::cpu::Cpu;
 use crate::operation::Operation;
 
 /// User memory may be unaligned, so it is never `trusted`.
@@ -83,7 +82,8 @@ fn kernel_signature(call_conv: CallConv, arguments: usize) -> Signature {
 pub(crate) struct Emitter<'a> {
     pub builder: FunctionBuilder<'a>,
     pub operation: Operation,
-    pub cpu: Cpu,
+    /// Whether the function has to end by ordering its streaming stores.
+    pub needs_fence: bool,
     /// Present in a dump, where symbols are numbered so that the text is the same in every run.
     pub legend: Option<Vec<Symbol>>,
 }
@@ -97,6 +97,9 @@ impl Emitter<'_> {
         let &[user, packed, count, first] = self.builder.block_params(entry) else { unreachable!() };
         let place = Place { user: Address::new(user), packed: Address::new(packed) };
         body(self, place, Trips { first: Count::Runtime(first), count: Count::Runtime(count) });
+        if self.needs_fence {
+            self.builder.ins().fence();
+        }
         let success = self.builder.ins().iconst(types::I32, 0);
         self.builder.ins().return_(&[success]);
         self.builder.seal_all_blocks();
@@ -187,6 +190,17 @@ impl Emitter<'_> {
             4 => instruction.uload32(MEMORY, base, offset),
             _ => instruction.load(types::I64, MEMORY, base, offset),
         }
+    }
+
+    /// The low and the high half of a number of `2 * bytes` bytes.
+    pub fn halves(&mut self, pair: Value, bytes: usize) -> [Value; 2] {
+        let half = Type::int_with_byte_size(bytes as u16).expect("a power of two");
+        let low = self.builder.ins().ireduce(half, pair);
+        [self.builder.ins().uextend(types::I64, low), self.builder.ins().ushr_imm_u(pair, 8 * bytes as i64)]
+    }
+
+    fn reinterpret(&mut self, kind: Type, value: Value) -> Value {
+        self.builder.ins().bitcast(kind, MemFlagsData::new().with_endianness(Endianness::Little), value)
     }
 
     pub fn store(&mut self, value: Value, address: Address) {

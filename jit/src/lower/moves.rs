@@ -22,7 +22,11 @@ struct Move {
 
 /// The moves that cover a whole node.
 #[derive(Clone)]
-pub(crate) struct Moves(Vec<Move>);
+pub(crate) struct Moves {
+    moves: Vec<Move>,
+    /// Whether several trips can be collected in a vector and stored together.
+    fills_lanes: bool,
+}
 
 impl Moves {
     /// `None` if that takes more than `limit` moves, or an element that only a kernel handles.
@@ -70,15 +74,31 @@ impl Moves {
             }
             packed += run.packed_size();
         }
-        (moves.len() <= limit).then_some(Self(moves))
+        let fills_lanes = matches!(moves[..], [only] if only.element.is_rearranged() && only.width == node.size())
+            && matches!(node.size(), 4 | 8)
+            && operation == Operation::Pack
+            && cpu.level > CpuLevel::Baseline;
+        (moves.len() <= limit).then_some(Self { moves, fills_lanes })
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.moves.len()
+    }
+
+    /// Emits the moves at places that are packed one after another.
+    pub fn emit_each(&self, emitter: &mut Emitter, mut places: &[Place]) {
+        let Move { width, element, .. } = self.moves[0];
+        while let Some((lanes, rest)) =
+            places.split_at_checked((VECTOR / width) as usize).filter(|_| self.fills_lanes)
+        {
+            emitter.collect_lanes(lanes, element);
+            places = rest;
+        }
+        places.iter().for_each(|&at| self.emit(emitter, at));
     }
 
     pub fn emit(&self, emitter: &mut Emitter, at: Place) {
-        for &Move { user, packed, width, element } in &self.0 {
+        for &Move { user, packed, width, element } in &self.moves {
             let at = emitter.shifted(at, user, packed);
             match emitter.operation {
                 Operation::Accumulate(reduction) => reduce::emit(emitter, at, reduction, element, width),
@@ -139,6 +159,23 @@ impl Emitter<'_> {
             _ => value,
         };
         self.store(value, to.0);
+    }
+
+    /// Processors load two or three times a cycle, but store only once.
+    fn collect_lanes(&mut self, places: &[Place], element: Element) {
+        // As floats, because x86 then loads straight into the lane.
+        let kind = if places.len() == 2 { types::F64X2 } else { types::F32X4 };
+        let first = self.load(kind.lane_type(), places[0].user);
+        let mut vector = self.builder.ins().scalar_to_vector(kind, first);
+        for (lane, at) in (1..).zip(&places[1..]) {
+            let value = self.load(kind.lane_type(), at.user);
+            vector = self.builder.ins().insertlane(vector, value, lane);
+        }
+        if let Element::Swapped(size) = element {
+            let bytes = self.reinterpret(types::I8X16, vector);
+            vector = self.swap_lanes(bytes, size);
+        }
+        self.store(vector, places[0].packed);
     }
 
     fn swap_lanes(&mut self, vector: Value, lane: u8) -> Value {

@@ -1,7 +1,7 @@
 //! One step of a reduction, on a scalar or on a vector of them.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value, types};
+use cranelift_codegen::ir::{InstBuilder, Type, Value, types};
 
 use super::{Emitter, Place};
 use crate::description::{Element, Number};
@@ -107,11 +107,7 @@ fn choose(emitter: &mut Emitter, condition: Value, then: Value, otherwise: Value
     if !kind.is_vector() {
         return emitter.builder.ins().select(condition, then, otherwise);
     }
-    let mask = emitter.builder.ins().bitcast(
-        kind,
-        MemFlagsData::new().with_endianness(Endianness::Little),
-        condition,
-    );
+    let mask = emitter.reinterpret(kind, condition);
     emitter.builder.ins().bitselect(mask, then, otherwise)
 }
 

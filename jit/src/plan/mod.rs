@@ -39,6 +39,18 @@ pub enum Routine {
     Accumulate(Reduction),
 }
 
+impl Routine {
+    pub(crate) fn operations(self) -> impl Iterator<Item = Operation> {
+        let first = match self {
+            Self::PackAndUnpack | Self::PackRange => Operation::Pack,
+            Self::UnpackRange => Operation::Unpack,
+            Self::Copy => Operation::Copy,
+            Self::Accumulate(reduction) => Operation::Accumulate(reduction),
+        };
+        [first].into_iter().chain((self == Self::PackAndUnpack).then_some(Operation::Unpack))
+    }
+}
+
 /// What a generated function does with the `count` and `first` that it is called with.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
@@ -68,17 +80,11 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(items: &Items, routine: Routine, cpu: Cpu) -> Self {
-        let mut planner = Planner::new(items, cpu);
-        let operations: &[Operation] = match routine {
-            Routine::PackAndUnpack => &[Operation::Pack, Operation::Unpack],
-            Routine::PackRange => &[Operation::Pack],
-            Routine::UnpackRange => &[Operation::Unpack],
-            Routine::Copy => &[Operation::Copy],
-            Routine::Accumulate(reduction) => &[Operation::Accumulate(reduction)],
-        };
-        for &operation in operations {
+        let mut planner =
+            Planner::new(items, cpu, matches!(routine, Routine::PackRange | Routine::UnpackRange));
+        for operation in routine.operations() {
             planner.start(operation);
-            if let Routine::PackRange | Routine::UnpackRange = routine {
+            if planner.is_for_ranges {
                 for node in items.all.reachable().into_iter().filter(|node| needs_trips_function(node)) {
                     if planner.has_budget() {
                         planner.define(Role::Trips(node.id()), Site::part(node));

@@ -43,6 +43,8 @@ pub(super) struct Planner {
     pub footprint: u64,
     /// The packed bytes of one item.
     pub message_size: u64,
+    /// Whether the routine moves ranges, which are pieces of a message, instead of all of it.
+    pub is_for_ranges: bool,
     /// Nodes that are used more than once, by id, with their function once they have one.
     shared: HashSet<usize>,
     shared_functions: HashMap<usize, usize>,
@@ -55,7 +57,7 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    pub fn new(items: &Items, cpu: Cpu) -> Self {
+    pub fn new(items: &Items, cpu: Cpu, is_for_ranges: bool) -> Self {
         let plan = Plan {
             functions: Vec::new(),
             tables: Vec::new(),
@@ -67,6 +69,7 @@ impl Planner {
             cpu,
             footprint: items.item.summary().footprint(),
             message_size: items.item.size(),
+            is_for_ranges,
             shared: items.item.shared_below(),
             shared_functions: HashMap::default(),
             memos: HashMap::default(),
@@ -125,6 +128,16 @@ impl Planner {
     /// Whether the trips of `node` may be made in any order.
     pub fn may_reorder(&self, node: &Node) -> bool {
         matches!(self.operation, Operation::Pack | Operation::Copy) || node.is_disjoint()
+    }
+
+    /// Whether stores may bypass the caches. A range is packed into a buffer that is about to be used.
+    pub fn may_stream(&self) -> bool {
+        !(self.is_for_ranges && self.operation == Operation::Pack)
+    }
+
+    /// Counts memory that a table owns beyond its entries.
+    pub fn count_bytes(&mut self, bytes: usize) {
+        self.plan.table_bytes += bytes;
     }
 
     /// Keeps a table for as long as the code lives.

@@ -33,6 +33,21 @@ impl Column {
     pub fn read(self, emitter: &mut Emitter, cursor: Address) -> Value {
         emitter.load_entry(self.width, cursor)
     }
+
+    /// Reads `count` entries, two to a load where they fit: a gather is bound by its loads.
+    pub fn read_many(self, emitter: &mut Emitter, cursor: Address, count: usize) -> Vec<Value> {
+        let mut entries = Vec::new();
+        while entries.len() < count {
+            let at = cursor.plus((entries.len() * self.width) as i64);
+            if self.width < 8 && entries.len() + 1 < count {
+                let pair = emitter.load_entry(2 * self.width, at);
+                entries.extend(emitter.halves(pair, self.width));
+            } else {
+                entries.push(self.read(emitter, at));
+            }
+        }
+        entries
+    }
 }
 
 /// Offsets in user memory, counted from the lowest in the largest unit that an address can scale by.
@@ -60,6 +75,17 @@ impl Offsets {
     /// The place of the trip that `cursor` points at, where `at` is that of the node.
     pub fn locate(self, emitter: &mut Emitter, at: Place, cursor: Address) -> Place {
         let index = self.column.read(emitter, cursor);
+        self.place(emitter, at, index)
+    }
+
+    /// `address` plus the offset that `cursor` points at.
+    pub fn add_to(self, emitter: &mut Emitter, address: Address, cursor: Address) -> Address {
+        let index = Count::Runtime(self.column.read(emitter, cursor));
+        emitter.indexed(address.plus(self.lowest), index, self.unit)
+    }
+
+    /// [`Self::locate`], for an entry that has been read.
+    pub fn place(self, emitter: &mut Emitter, at: Place, index: Value) -> Place {
         let lowest = emitter.shifted(at, self.lowest, 0);
         emitter.displaced(lowest, index, self.unit)
     }

@@ -5,6 +5,7 @@ mod execute;
 mod fit;
 mod fork;
 mod settings;
+mod shortcut;
 mod verify;
 
 use std::io::Write;
@@ -16,32 +17,27 @@ use strum::VariantArray;
 use cache::{Key, Slot};
 use execute::Call;
 pub use settings::{Engine, Fallback, Mode, Settings};
+pub use shortcut::Direct;
+use shortcut::Shortcut;
 pub use verify::Mismatch;
 
-use crate::compile::{Code, Entry, Stage, listing};
+use crate::compile::{Code, Stage, listing};
 use crate::cpu::{Architecture, Cpu, CpuLevel};
 use crate::description::{Element, Layout};
 use crate::kernels::elements;
 use crate::operation::{Operation, Reduction};
-use crate::plan::{Items, Plan, Role, Routine};
+use crate::plan::{Items, Plan, Routine};
 
 /// Items of one layout, one extent apart, and the routines that have been needed for them so far.
 pub struct Program {
-    /// For pack, unpack and copy, once they are compiled.
-    shortcuts: [OnceLock<Shortcut>; 3],
+    /// One for each operation, filled when it is compiled.
+    shortcuts: [Shortcut; 3 + Reduction::VARIANTS.len()],
     layout: Layout,
     extent: i64,
     settings: Settings,
     /// What every call is checked against, if that was asked for.
     reference: Option<Layout>,
     slots: [OnceLock<Arc<Slot>>; 4 + Reduction::VARIANTS.len()],
-}
-
-/// Generated code that takes a whole call.
-struct Shortcut {
-    /// For one item, and for more.
-    entries: [Entry; 2],
-    most_items: usize,
 }
 
 impl Program {
@@ -90,13 +86,11 @@ impl Program {
         if stage == Stage::Plan { plan.to_string() } else { listing(&plan, cpu, stage == Stage::Asm) }
     }
 
-    /// The generated function that does all of `run(operation, base, packed, count)` when it is
-    /// called with `(self.first_byte(base), packed, count, 0)`, if there is one yet. Where there is,
-    /// `count` is not 0 and the packed size fits an `i64`.
+    /// Generated code that does all of [`Self::run`] in one call, if there is some yet. Where there is,
+    /// `count` is not 0, and the packed size and every displacement fit an `i64`.
     #[inline]
-    pub fn shortcut(&self, operation: Operation, count: usize) -> Option<Entry> {
-        let shortcut = self.shortcuts.get(shortcut_index(operation))?.get()?;
-        (count.wrapping_sub(1) < shortcut.most_items).then(|| shortcut.entries[usize::from(count != 1)])
+    pub fn direct(&self, operation: Operation, count: usize) -> Option<Direct> {
+        self.shortcuts[Shortcut::index(operation)].direct(operation, count, self.layout.offset)
     }
 
     /// The address of the byte that is packed first.
@@ -243,21 +237,14 @@ impl Program {
             fork::holding_off(|| slot.compile(self.settings.sabotage));
         }
         let code = slot.outcome()?.as_ref().ok()?;
-        let operations: &[Operation] = match routine {
-            Routine::PackAndUnpack if self.reference.is_none() => &[Operation::Pack, Operation::Unpack],
-            Routine::Copy if self.reference.is_none() => &[Operation::Copy],
-            _ => &[],
-        };
-        for &operation in operations {
-            let cell = &self.shortcuts[shortcut_index(operation)];
-            if cell.get().is_none() {
-                let one = code.function(operation, Role::OneItem)?.entry;
-                let many = code.function(operation, Role::Items).map(|many| (many.entry, slot.items.batch()));
-                let (many, most_items) = many.unwrap_or((one, 1));
-                let _ = fork::holding_off(|| {
-                    cell.set(Shortcut { entries: [one, many], most_items: most_items as usize })
-                });
-            }
+        for operation in routine.operations().filter(|_| self.reference.is_none()) {
+            self.shortcuts[Shortcut::index(operation)].open(
+                operation,
+                code,
+                &slot.items,
+                self.layout.offset,
+                self.extent,
+            );
         }
         Some(code)
     }
@@ -272,15 +259,5 @@ impl Program {
                 self.extent
             );
         }
-    }
-}
-
-#[inline]
-fn shortcut_index(operation: Operation) -> usize {
-    match operation {
-        Operation::Pack => 0,
-        Operation::Unpack => 1,
-        Operation::Copy => 2,
-        Operation::Accumulate(_) => 3,
     }
 }

@@ -2,9 +2,14 @@
 
 mod dispatch;
 mod gather;
+mod grouped;
+mod masked;
 mod plain;
 mod ragged;
+mod rows;
+mod shuffle;
 mod strided;
+mod transpose;
 
 pub(super) use plain::LONGEST_WRITTEN_OUT;
 
@@ -18,6 +23,15 @@ pub(super) const STRATEGIES: &[(&str, Strategy)] = &[
     ("unrolled", plain::unrolled),
     ("function", plain::function),
     ("interpreted", plain::interpreted),
+    ("transpose", transpose::in_registers),
+    ("interchange", transpose::interchanged),
+    ("tiled", transpose::tiled),
+    ("shuffle", shuffle::plan),
+    ("by-address", grouped::by_address),
+    ("rows", rows::wide),
+    ("masked", masked::plan),
+    ("by-size", grouped::by_size),
+    ("streamed", rows::streamed),
     ("call", plain::call),
     ("strided", strided::plan),
     ("gather", gather::plan),

@@ -7,14 +7,19 @@ use crate::kernels::elements;
 use crate::lower::Symbol;
 use crate::operation::Operation;
 
-/// Each move adds about 2 µs to a commit, and beyond this many a loop runs as fast.
-const MOST_UNROLLED_MOVES: usize = 16;
+/// Each move adds about 2 µs to a commit, and beyond this many a loop, or a list, runs as fast.
+const MOST_UNROLLED_LOOP_MOVES: usize = 16;
+const MOST_UNROLLED_MOVES: usize = 24;
 /// Longer sequences are dispatched from a table.
 pub(in crate::plan) const LONGEST_WRITTEN_OUT: u64 = 64;
 
 /// A few short runs become straight-line moves.
 pub(super) fn unrolled(planner: &mut Planner, site: Site) -> Option<Method> {
-    let moves = planner.moves(site.node, MOST_UNROLLED_MOVES).filter(|_| site.is_whole)?;
+    let limit = match site.node.kind() {
+        Kind::Loop { .. } => MOST_UNROLLED_LOOP_MOVES,
+        _ => MOST_UNROLLED_MOVES,
+    };
+    let moves = site.is_whole.then(|| planner.moves(site.node, limit))??;
     let detail = format!("moves: {}", moves.len());
     Some(Method::new(move |emitter, at, _| moves.emit(emitter, at)).detail(detail))
 }

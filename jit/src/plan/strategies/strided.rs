@@ -4,50 +4,89 @@ use std::rc::Rc;
 
 use super::{Method, Planner, Site};
 use crate::description::{Kind, Node};
-use crate::lower::{Emitter, Moves, Place, Unroll};
+use crate::lower::{Emitter, Moves, Place, Trips, Unroll};
 use crate::operation::Operation;
 use crate::plan::Step;
 
-/// Moves in one pass of an unrolled loop. On Zen 5, 8 were as fast as 16 and a third faster than 2.
+/// Moves in one pass of an unrolled loop. On Zen 5, 8 were as fast as 16 and a third faster than 1.
 const MOVES_PER_PASS: usize = 8;
 /// The memory contract lets a load cover a gap only if it is narrower than this.
-const UNREADABLE_GAP: i64 = 4096;
+pub(super) const UNREADABLE_GAP: i64 = 4096;
 
 /// The body of a loop: planned as a step, and unrolled if it is straight-line code.
 pub(super) struct Body {
     pub step: Rc<Step>,
     pub unroll: Unroll,
+    moves: Option<Moves>,
 }
 
 impl Body {
     pub fn new(planner: &mut Planner, body: &Node) -> Self {
         let moves = planner.moves(body, MOVES_PER_PASS / 2);
-        let unroll = moves.map_or(Unroll::NONE, |moves| Unroll::within(MOVES_PER_PASS, moves.len()));
-        Self { step: planner.step(Site::whole(body)), unroll }
+        let unroll = moves.as_ref().map_or(Unroll::NONE, |moves| Unroll::within(MOVES_PER_PASS, moves.len()));
+        Self { step: planner.step(Site::whole(body)), unroll, moves }
+    }
+
+    /// Emits trips that are packed one after another.
+    pub fn emit(&self, emitter: &mut Emitter, trips: &[Place]) {
+        match &self.moves {
+            Some(moves) => moves.emit_each(emitter, trips),
+            None => trips.iter().for_each(|&trip| self.step.emit_whole(emitter, trip)),
+        }
     }
 }
 
 pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
-    let Kind::Loop { stride, body, .. } = site.node.kind() else { return None };
-    let Body { step, mut unroll } = Body::new(planner, body);
-    let running_over = running_over(planner, *stride, body);
-    if let Some(moves) = &running_over {
-        unroll = Unroll { spare_last: true, ..Unroll::within(MOVES_PER_PASS, moves.len()) };
+    let Kind::Loop { stride, body: node, .. } = site.node.kind() else { return None };
+    if let Some(moves) = far_stores(planner, site.node, node) {
+        let detail = format!("each row unrolled, moves: {}", moves.len());
+        let emit = strided_loop(planner, site.node, Unroll::NONE, move |emitter, pass, _| {
+            moves.emit_each(emitter, pass)
+        });
+        return Some(Method::new(emit?).detail(detail));
     }
+    let body = Body::new(planner, node);
+    let running_over = running_over(planner, *stride, node);
+    let unroll = match &running_over {
+        Some(moves) => Unroll { spare_last: true, ..Unroll::within(MOVES_PER_PASS, moves.len()) },
+        None => body.unroll,
+    };
     let detail =
         format!("unrolled x{}{}", unroll.factor, if unroll.spare_last { ", stores run over" } else { "" });
-    let (stride, packed_step, child) =
-        (*stride, planner.operation.packed_side(*stride, body.size() as i64), step.clone());
-    let method = Method::new(move |emitter: &mut Emitter, at: Place, trips| {
+    let child = body.step.clone();
+    let emit = strided_loop(planner, site.node, unroll, move |emitter, pass, another_follows| {
+        match running_over.as_ref().filter(|_| another_follows) {
+            Some(moves) => moves.emit_each(emitter, pass),
+            None => body.emit(emitter, pass),
+        }
+    })?;
+    Some(Method::new(emit).detail(detail).using([child]))
+}
+
+/// The shortest code for a loop, for the few trips that a kernel is not worth calling for.
+pub(super) fn rolled(
+    planner: &mut Planner,
+    node: &Node,
+) -> Option<impl Fn(&mut Emitter, Place, Trips) + use<>> {
+    let body = Body::new(planner, node.links().next()?);
+    strided_loop(planner, node, Unroll::NONE, move |emitter, pass, _| body.emit(emitter, pass))
+}
+
+fn strided_loop<F: Fn(&mut Emitter, &[Place], bool)>(
+    planner: &Planner,
+    node: &Node,
+    unroll: Unroll,
+    emit_pass: F,
+) -> Option<impl Fn(&mut Emitter, Place, Trips) + use<F>> {
+    let stride = node.pitch()?;
+    let packed_step = planner.operation.packed_side(stride, node.packed_offset(1) as i64);
+    Some(move |emitter: &mut Emitter, at: Place, trips: Trips| {
         let cursors = [(at.packed, packed_step), (at.user, stride)];
-        emitter.repeat_unrolled(trips.count, unroll, cursors, |emitter, [packed, user], another_follows| {
-            match running_over.as_ref().filter(|_| another_follows) {
-                Some(moves) => moves.emit(emitter, Place { user, packed }),
-                None => step.emit_whole(emitter, Place { user, packed }),
-            }
+        emitter.repeat_unrolled(trips.count, unroll, cursors, |emitter, pass, another_follows| {
+            let pass: Vec<_> = pass.iter().map(|&[packed, user]| Place { user, packed }).collect();
+            emit_pass(emitter, &pass, another_follows);
         });
-    });
-    Some(method.detail(detail).using([child]))
+    })
 }
 
 /// On pack, a 12-byte block is one 16-byte move if the next trip overwrites the excess.
@@ -59,4 +98,14 @@ fn running_over(planner: &Planner, stride: i64, body: &Node) -> Option<Moves> {
     let moves = (planner.operation == Operation::Pack && gaps_are_readable)
         .then(|| Moves::running_over(body, planner.cpu, MOVES_PER_PASS))??;
     (moves.len() < exact.len()).then_some(moves)
+}
+
+/// A short row of stores to different cache lines is written out in full, so that each instruction has
+/// the outer loop's stride, for long enough that the processor prefetches it. On Zen 5 that made a
+/// face of 64 x 64 doubles 1.4 times as fast.
+fn far_stores(planner: &Planner, node: &Node, row: &Node) -> Option<Moves> {
+    let misses_the_first_cache = (64 << 10..8 << 20).contains(&planner.footprint) && node.trips() >= 16;
+    let is_far = matches!(row.kind(), Kind::Loop { stride, .. } if stride.unsigned_abs() >= 256);
+    (planner.operation.writes_user_memory() && misses_the_first_cache && is_far)
+        .then(|| planner.moves(row, 64))?
 }

@@ -1,0 +1,73 @@
+//! The operations that kernels need of a vector register.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+#[cfg(target_arch = "aarch64")]
+pub(super) use neon::{V128, V128 as V256, V128 as V512, fence, prefetch};
+#[cfg(target_arch = "x86_64")]
+pub(super) use x86::{V128, V256, V512, fence, prefetch};
+
+use super::shuffle::Window;
+
+/// A vector of one or more 16-byte lanes. Every method needs a processor that has it, and pointers
+/// that are valid for the bytes that it names. None needs alignment unless it says so.
+pub(super) trait Vector: Copy {
+    const BYTES: usize;
+    /// The next narrower vector, or this one if there is none.
+    type Half: Vector;
+    /// A [`Window`], in registers.
+    type Picker: Copy;
+
+    unsafe fn zero() -> Self;
+    unsafe fn load(from: *const u8) -> Self;
+    unsafe fn store(self, to: *mut u8);
+    /// Stores past the caches, to an aligned address. [`fence`] has to follow.
+    unsafe fn stream(self, to: *mut u8);
+
+    /// Within each lane, interleaves the low halves and the high halves, in elements of `SIZE` bytes.
+    unsafe fn zip<const SIZE: usize>(self, other: Self) -> [Self; 2];
+    /// Transposes the square whose rows are the lanes of the first few `rows`.
+    unsafe fn transpose_lanes(rows: [Self; 4]) -> [Self; 4];
+
+    unsafe fn picker(window: &Window) -> Self::Picker;
+    /// Adds the bytes that a window picks from `from`. Gaps are masked out, or else read in `asm!`.
+    unsafe fn pick(self, from: *const u8, picker: Self::Picker) -> Self;
+
+    /// Stores the first `length` bytes.
+    #[inline(always)]
+    unsafe fn store_first(self, to: *mut u8, length: usize) {
+        let mut bytes = [0; 64];
+        // SAFETY: no vector is longer than `bytes`, and the caller vouches for `length` bytes at `to`.
+        unsafe {
+            self.store(bytes.as_mut_ptr());
+            to.copy_from_nonoverlapping(bytes.as_ptr(), length);
+        }
+    }
+
+    /// Loads the bytes that `mask` names, and touches no other. Only AVX-512 has this and what follows.
+    unsafe fn load_masked(_from: *const u8, _mask: u64) -> Self {
+        unreachable!("planned only for AVX-512")
+    }
+
+    unsafe fn store_masked(self, _to: *mut u8, _mask: u64) {
+        unreachable!("planned only for AVX-512")
+    }
+
+    /// Takes each byte from the place that a window's indices name.
+    unsafe fn permute(self, _picker: Self::Picker) -> Self {
+        unreachable!("planned only for AVX-512")
+    }
+
+    /// Moves the bytes that `mask` names to the start.
+    unsafe fn compress(self, _mask: u64) -> Self {
+        unreachable!("planned only for AVX-512")
+    }
+
+    /// Undoes [`Self::compress`].
+    unsafe fn expand(self, _mask: u64) -> Self {
+        unreachable!("planned only for AVX-512")
+    }
+}
