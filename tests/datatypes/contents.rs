@@ -1,6 +1,7 @@
 use packjit::{Contents, Datatype, Result};
+use packjit_testkit::corpus;
 
-use crate::{corpus, parse};
+use crate::parse;
 
 fn rebuild(datatype: &Datatype) -> Result<Datatype> {
     match datatype.contents() {
@@ -42,8 +43,8 @@ fn rebuild(datatype: &Datatype) -> Result<Datatype> {
 
 #[test]
 fn the_contents_build_an_equal_type() {
-    for row in corpus() {
-        let datatype = parse(row[10]);
+    for row in corpus::rows() {
+        let datatype = parse(row.text);
         assert_eq!(rebuild(&datatype), Ok(datatype));
     }
 }

@@ -1,6 +1,7 @@
 use packjit::{Datatype, Error, Predefined};
+use packjit_testkit::corpus;
 
-use crate::{corpus, parse};
+use crate::parse;
 
 /// Each row is an encoding in version 1, and its type. Every later release must read them.
 fn golden() -> impl Iterator<Item = (Vec<u8>, Datatype)> {
@@ -29,7 +30,7 @@ fn version_1_stays_as_it_is() {
 #[test]
 fn every_type_comes_back_and_encodes_as_before() {
     let predefined = Predefined::ALL.iter().map(|predefined| predefined.name());
-    for text in corpus().map(|row| row[10]).chain(predefined) {
+    for text in corpus::rows().map(|row| row.text).chain(predefined) {
         let datatype = parse(text);
         let bytes = datatype.encode();
         let decoded = Datatype::decode(&bytes).unwrap();
