@@ -5,6 +5,7 @@
 
 pub(crate) mod elements;
 pub(crate) mod masked;
+pub(crate) mod planes;
 pub(crate) mod rows;
 pub(crate) mod shuffle;
 pub(crate) mod transpose;

@@ -73,7 +73,7 @@ impl<V: Vector, const WINDOWS: usize, const WAY: u8> Mover<V, WINDOWS, WAY> {
             for (offset, mask, picker) in self.windows {
                 let window = user.wrapping_offset(offset);
                 match WAY {
-                    PACK => vector = vector.pick(window, picker),
+                    PACK => vector = vector.pick(V::load_window(window, picker), picker),
                     UNPACK => vector.permute(picker).store_masked(window, mask),
                     _ => V::load_masked(packed.wrapping_offset(offset), mask).store_masked(window, mask),
                 }

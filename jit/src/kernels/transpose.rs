@@ -12,6 +12,9 @@ const TALLEST_TILE: usize = 16;
 const BAND_LINES: usize = 256;
 const NARROW_BAND_BYTES: usize = 256;
 
+/// A matrix of up to this many bytes is over before aligning its tiles has paid.
+const LARGEST_UNBANDED: usize = 8 << 10;
+
 /// A matrix in user memory whose columns are packed one after another. The kernel's `count` is the
 /// number of columns.
 pub(crate) struct Matrix {
@@ -64,6 +67,36 @@ impl Side {
     }
 }
 
+/// Tiles that cover `first..end`. All but the first are held back by `lag`, and the last one overlaps
+/// its neighbour instead of being smaller.
+#[derive(Clone, Copy)]
+struct Tiles {
+    first: usize,
+    lag: usize,
+    end: usize,
+}
+
+impl Tiles {
+    #[inline(always)]
+    fn all(end: usize) -> Self {
+        Self { first: 0, lag: 0, end }
+    }
+}
+
+/// A macro, because a closure would not be compiled for the kernel's vectors.
+macro_rules! for_each_tile {
+    ($start:ident in $tiles:expr, $side:expr, $body:block) => {
+        let (mut $start, mut next, last) = ($tiles.first, $tiles.first + $side - $tiles.lag, $tiles.end - $side);
+        loop {
+            $body
+            if $start == last {
+                break;
+            }
+            ($start, next) = (next.min(last), next + $side);
+        }
+    };
+}
+
 impl<const SIZE: usize> Kernel for Transpose<SIZE> {
     type Parameters = Matrix;
 
@@ -80,12 +113,14 @@ impl<const SIZE: usize> Kernel for Transpose<SIZE> {
         let (shortest, stream) = (count.min(matrix.rows) * SIZE, count >= matrix.streamed_from);
         // SAFETY: the sides are the caller's, and each vector is used only if a tile of it fits.
         unsafe {
-            if shortest >= V::BYTES {
-                Self::tiles::<V>(to, from, stream);
+            if shortest >= V::BYTES && count * matrix.rows * SIZE > LARGEST_UNBANDED {
+                Self::bands::<V>(to, from, stream);
+            } else if shortest >= V::BYTES {
+                Self::band::<V, false>(to, from, Tiles::all(to.length), Tiles::all(from.length));
             } else if shortest >= V::Half::BYTES {
-                Self::tiles::<V::Half>(to, from, false);
+                Self::bands::<V::Half>(to, from, false);
             } else if shortest >= 16 {
-                Self::tiles::<<V::Half as Vector>::Half>(to, from, false);
+                Self::bands::<<V::Half as Vector>::Half>(to, from, false);
             } else {
                 for (column, row) in
                     (0..count).flat_map(|column| (0..matrix.rows).map(move |row| (column, row)))
@@ -100,41 +135,51 @@ impl<const SIZE: usize> Kernel for Transpose<SIZE> {
 }
 
 impl<const SIZE: usize> Transpose<SIZE> {
-    /// Goes along the destination's lines, within a band of the source's. Tiles at the edges overlap
-    /// their neighbours instead of being smaller.
     #[inline(always)]
-    unsafe fn tiles<V: Vector>(to: Side, from: Side, stream: bool) {
+    unsafe fn bands<V: Vector>(to: Side, from: Side, stream: bool) {
         let side = V::BYTES / SIZE;
-        let (to_lag, from_lag) = (to.lag::<V, SIZE>(), from.lag::<V, SIZE>());
+        let (to_lag, lines) =
+            (to.lag::<V, SIZE>(), Tiles { lag: from.lag::<V, SIZE>(), ..Tiles::all(from.length) });
         // Streaming needs whole cache lines, and few enough of them open at once.
         let stream = stream && to.stride % CACHE_LINE as isize == 0 && (V::BYTES == CACHE_LINE || side <= 8);
         // Lines 4 KiB apart fall into one set of the L1 cache, so few of them can be open at once.
-        let band = if stream || from.stride % 4096 == 0 { NARROW_BAND_BYTES / SIZE } else { BAND_LINES };
-        for band_start in (0..to.length + to_lag).step_by(band) {
-            let band_end = (band_start + band).min(to.length + to_lag);
-            let mut next_line = 0;
-            while next_line < from.length + from_lag {
-                let line = next_line.saturating_sub(from_lag).min(from.length - side);
-                let mut next_element = band_start;
-                while next_element < band_end {
-                    let element = next_element.saturating_sub(to_lag).min(to.length - side);
-                    let (target, source) = (to.at::<SIZE>(line, element), from.at::<SIZE>(element, line));
-                    // SAFETY: both `min`s keep the tile within the matrix; streaming is aligned.
-                    unsafe {
-                        if stream && target.addr().is_multiple_of(V::BYTES) {
-                            Self::tile::<V, true>(target, to.stride, source, from.stride);
-                        } else {
-                            Self::tile::<V, false>(target, to.stride, source, from.stride);
-                        }
-                    }
-                    next_element += side;
+        let height = if stream || from.stride % 4096 == 0 { NARROW_BAND_BYTES / SIZE } else { BAND_LINES };
+        let mut start = 0;
+        while start < to.length + to_lag {
+            let end = (start + height - to_lag).min(to.length);
+            let first = start.saturating_sub(to_lag).min(end - side);
+            let elements = Tiles { first, lag: if start == 0 { to_lag } else { 0 }, end };
+            // SAFETY: the band lies within the matrix, and is at least one tile high.
+            unsafe {
+                match stream {
+                    true => Self::band::<V, true>(to, from, elements, lines),
+                    false => Self::band::<V, false>(to, from, elements, lines),
                 }
-                next_line += side;
             }
+            start += height;
         }
         if stream {
             fence();
         }
+    }
+
+    /// Goes along each of the destination's `lines`, over some of its `elements`.
+    #[inline(always)]
+    unsafe fn band<V: Vector, const STREAM: bool>(to: Side, from: Side, elements: Tiles, lines: Tiles) {
+        let side = V::BYTES / SIZE;
+        for_each_tile!(line in lines, side, {
+            for_each_tile!(element in elements, side, {
+                let (target, source) = (to.at::<SIZE>(line, element), from.at::<SIZE>(element, line));
+                // SAFETY: the tile lies within the matrix, and is streamed only if it is aligned.
+                unsafe {
+                    if STREAM && target.addr().is_multiple_of(V::BYTES) {
+                        Self::tile::<V, true>(target, to.stride, source, from.stride);
+                    } else {
+                        Self::tile::<V, false>(target, to.stride, source, from.stride);
+                    }
+                }
+            });
+        });
     }
 
     #[inline(always)]

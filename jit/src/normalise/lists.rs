@@ -7,6 +7,10 @@ use crate::description::{Kind, Node};
 /// Shorter lists are unrolled whatever their lengths, so they gain nothing from being cut up.
 const SHORTEST_LIST_CUT_UP: usize = 32;
 
+/// Each loop costs some 30 µs to compile, so only a few long ones are taken out of a list.
+const SHORTEST_STRETCH: usize = 64;
+const MOST_STRETCHES: usize = 4;
+
 /// A list that repeats itself at a fixed distance is a loop over one period. An evenly spaced table
 /// has a period of one trip.
 pub(super) fn repeating_list_to_loop(node: &Node) -> Option<Node> {
@@ -77,4 +81,50 @@ pub(super) fn merge_neighbours(node: &Node) -> Option<Node> {
     };
     (!is_table || common != unit.trips())
         .then(|| Node::table(blocks.iter().flat_map(cut).collect(), unit.with_trips(common)))
+}
+
+/// A long list that is evenly spaced but for a few places, as a band matrix is, becomes loops with
+/// short lists between them.
+pub(super) fn long_stretches_to_loops(node: &Node) -> Option<Node> {
+    let (Kind::Table { offsets, body: unit } | Kind::Ragged { offsets, unit, .. }) = node.kind() else {
+        return None;
+    };
+    let trips = offsets.len();
+    let mut stretches = Vec::new();
+    let (mut start, mut irregular) = (0, 0);
+    while start < trips {
+        let length = node.child(start as u64).trips;
+        let carries_on = |&next: &usize| {
+            offsets[next] - offsets[next - 1] == offsets[start + 1] - offsets[start]
+                && node.child(next as u64).trips == length
+        };
+        let end = start + 1 + (start + 1..trips).take_while(carries_on).count();
+        if end - start >= SHORTEST_STRETCH {
+            stretches.push(start..end);
+            start = end;
+        } else {
+            (start, irregular) = (start + 1, irregular + 1);
+        }
+        if stretches.len() > MOST_STRETCHES || irregular > trips / 8 {
+            return None;
+        }
+    }
+    let mut cuts: Vec<_> =
+        stretches.iter().flat_map(|stretch| [stretch.start, stretch.end]).chain([0, trips]).collect();
+    cuts.sort_unstable();
+    cuts.dedup();
+    let part = |cut: &[usize]| {
+        let (first, trips) = (offsets[cut[0]], cut[0]..cut[1]);
+        let list = match node.kind() {
+            Kind::Table { .. } => {
+                Node::table(offsets[trips].iter().map(|offset| offset - first).collect(), unit.clone())
+            }
+            _ => {
+                let blocks = trips.map(|trip| (offsets[trip] - first, node.child(trip as u64).trips));
+                Node::ragged(&blocks.collect::<Vec<_>>(), unit)
+            }
+        };
+        (first, list)
+    };
+    (cuts.len() > 2).then(|| Node::sequence(cuts.windows(2).map(part)))
 }

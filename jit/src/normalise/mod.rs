@@ -19,6 +19,7 @@ const REWRITES: &[Rewrite] = &[
     loops::fuse_nested_loops,
     lists::repeating_list_to_loop,
     lists::merge_neighbours,
+    lists::long_stretches_to_loops,
     sequences::splice_short_sequences,
     sequences::group_alike_members,
 ];

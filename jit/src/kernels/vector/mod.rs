@@ -33,8 +33,10 @@ pub(super) trait Vector: Copy {
     unsafe fn transpose_lanes(rows: [Self; 4]) -> [Self; 4];
 
     unsafe fn picker(window: &Window) -> Self::Picker;
-    /// Adds the bytes that a window picks from `from`. Gaps are masked out, or else read in `asm!`.
-    unsafe fn pick(self, from: *const u8, picker: Self::Picker) -> Self;
+    /// Loads a window. Its gaps are masked out, or else read in `asm!`.
+    unsafe fn load_window(from: *const u8, picker: Self::Picker) -> Self;
+    /// Adds the bytes that a window picks from `source`, which are zero so far.
+    unsafe fn pick(self, source: Self, picker: Self::Picker) -> Self;
 
     /// Stores the first `length` bytes.
     #[inline(always)]

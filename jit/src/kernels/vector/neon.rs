@@ -73,9 +73,14 @@ impl Vector for V128 {
     }
 
     #[inline(always)]
-    unsafe fn pick(self, from: *const u8, picker: Self) -> Self {
+    unsafe fn load_window(from: *const u8, _: Self) -> Self {
         let bytes;
         asm!("ldr {:q}, [{}]", out(vreg) bytes, in(reg) from, options(pure, readonly, nostack, preserves_flags));
-        vqtbx1q_u8(self, bytes, picker)
+        bytes
+    }
+
+    #[inline(always)]
+    unsafe fn pick(self, source: Self, picker: Self) -> Self {
+        vqtbx1q_u8(self, source, picker)
     }
 }

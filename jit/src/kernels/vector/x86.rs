@@ -78,10 +78,15 @@ impl Vector for V128 {
     }
 
     #[inline(always)]
-    unsafe fn pick(self, from: *const u8, picker: Self) -> Self {
+    unsafe fn load_window(from: *const u8, _: Self) -> Self {
         let bytes;
         asm!("movdqu {}, [{}]", out(xmm_reg) bytes, in(reg) from, options(pure, readonly, nostack, preserves_flags));
-        _mm_or_si128(self, _mm_shuffle_epi8(bytes, picker))
+        bytes
+    }
+
+    #[inline(always)]
+    unsafe fn pick(self, source: Self, picker: Self) -> Self {
+        _mm_or_si128(self, _mm_shuffle_epi8(source, picker))
     }
 }
 
@@ -107,10 +112,15 @@ impl Vector for V256 {
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    unsafe fn pick(self, from: *const u8, picker: Self) -> Self {
-        let words: __m256;
-        asm!("vpermps {}, {}, [{}]", lateout(ymm_reg) words, in(ymm_reg) picker, in(reg) from,
-            options(pure, readonly, nostack, preserves_flags));
+    unsafe fn load_window(from: *const u8, _: Self) -> Self {
+        let bytes;
+        asm!("vmovdqu {}, [{}]", out(ymm_reg) bytes, in(reg) from, options(pure, readonly, nostack, preserves_flags));
+        bytes
+    }
+
+    #[inline(always)]
+    unsafe fn pick(self, source: Self, picker: Self) -> Self {
+        let words = _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(source, picker));
         _mm256_castps_si256(_mm256_blendv_ps(words, _mm256_castsi256_ps(self), _mm256_castsi256_ps(picker)))
     }
 }
@@ -141,13 +151,13 @@ impl Vector for V512 {
     }
 
     #[inline(always)]
-    unsafe fn pick(self, from: *const u8, (indices, user_mask, packed_mask): Self::Picker) -> Self {
-        _mm512_mask_permutexvar_epi8(
-            self,
-            packed_mask,
-            indices,
-            _mm512_maskz_loadu_epi8(user_mask, from.cast()),
-        )
+    unsafe fn load_window(from: *const u8, (_, user_mask, _): Self::Picker) -> Self {
+        Self::load_masked(from, user_mask)
+    }
+
+    #[inline(always)]
+    unsafe fn pick(self, source: Self, (indices, _, packed_mask): Self::Picker) -> Self {
+        _mm512_mask_permutexvar_epi8(self, packed_mask, indices, source)
     }
 
     #[inline(always)]

@@ -55,8 +55,8 @@ pub(super) fn by_address(planner: &mut Planner, site: Site) -> Option<Method> {
     let Kind::Table { offsets, body } = site.node.kind() else { return None };
     let (span, trips) = (site.node.summary().span(), site.node.trips());
     let is_far = span >= SMALLEST_SORTED_SPAN;
-    // Each page should be met more than once, and by blocks that are much smaller than it.
-    let shares_pages = trips >= FEWEST_SORTED && span / trips <= 4096 && body.size() <= 256;
+    // Each page should be met more than once, and by blocks that are a fraction of a cache line.
+    let shares_pages = trips >= FEWEST_SORTED && span / trips <= 4096 && body.size() <= WIDEST_MOVE;
     let jumps = || offsets.windows(2).filter(|pair| pair[0].abs_diff(pair[1]) > 1 << 16).count() as u64;
     if !site.is_whole || !is_far || !shares_pages || jumps() < trips / 2 || !planner.may_reorder(site.node) {
         return None;

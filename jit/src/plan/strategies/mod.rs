@@ -5,6 +5,7 @@ mod gather;
 mod grouped;
 mod masked;
 mod plain;
+mod planes;
 mod ragged;
 mod rows;
 mod shuffle;
@@ -23,6 +24,7 @@ pub(super) const STRATEGIES: &[(&str, Strategy)] = &[
     ("unrolled", plain::unrolled),
     ("function", plain::function),
     ("interpreted", plain::interpreted),
+    ("planes", planes::plan),
     ("transpose", transpose::in_registers),
     ("interchange", transpose::interchanged),
     ("tiled", transpose::tiled),

@@ -1,11 +1,11 @@
 //! Small records and narrow strides, either way up: several trips are one byte shuffle.
 
-use super::strided::{UNREADABLE_GAP, rolled};
+use super::strided::{UNREADABLE_GAP, unless_fewer};
 use super::{Method, Planner, Site};
 use crate::cpu::CpuLevel;
 use crate::description::{Element, Kind, Node};
 use crate::kernels::shuffle::{self, Group, MOST_WINDOWS, NO_BYTE, Window};
-use crate::lower::{Count, Symbol};
+use crate::lower::Symbol;
 use crate::operation::Operation;
 
 /// Calling the kernel and loading its masks takes as long as this many scalar moves, on Zen 5.
@@ -43,16 +43,9 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     let kernel =
         Symbol { name: "shuffle", address: shuffle::kernel(operation, best.width, best.starts.len()) };
     let (group, fewest) = (planner.table("masks", vec![group]), worthwhile.max(records as u64));
-    let short = if site.is_whole { None } else { Some(rolled(planner, site.node)?) };
-    let method = Method::new(move |emitter, at, trips| match (&short, trips.count) {
-        (Some(short), Count::Runtime(count)) => emitter.branch_below(
-            count,
-            fewest,
-            |emitter| short(emitter, at, trips),
-            |emitter| emitter.call_loop_kernel(kernel, group, at, trips),
-        ),
-        _ => emitter.call_loop_kernel(kernel, group, at, trips),
-    });
+    let method = unless_fewer(planner, site, fewest, move |emitter, at, trips| {
+        emitter.call_loop_kernel(kernel, group, at, trips)
+    })?;
     Some(method.detail(format_args!("{records} trips in {} x {} bytes", best.starts.len(), best.width)))
 }
 

@@ -63,13 +63,28 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     Some(Method::new(emit).detail(detail).using([child]))
 }
 
-/// The shortest code for a loop, for the few trips that a kernel is not worth calling for.
-pub(super) fn rolled(
+/// `kernel`, except in a partial call of fewer than `fewest` trips, which gets the shortest plain loop.
+pub(super) fn unless_fewer(
     planner: &mut Planner,
-    node: &Node,
-) -> Option<impl Fn(&mut Emitter, Place, Trips) + use<>> {
-    let body = Body::new(planner, node.links().next()?);
-    strided_loop(planner, node, Unroll::NONE, move |emitter, pass, _| body.emit(emitter, pass))
+    site: Site,
+    fewest: u64,
+    kernel: impl Fn(&mut Emitter, Place, Trips) + 'static,
+) -> Option<Method> {
+    if site.is_whole {
+        return Some(Method::new(kernel));
+    }
+    let body = Body::new(planner, site.node.links().next()?);
+    let plain =
+        strided_loop(planner, site.node, Unroll::NONE, move |emitter, pass, _| body.emit(emitter, pass))?;
+    Some(Method::new(move |emitter, at, trips| {
+        let count = emitter.number(trips.count);
+        emitter.branch_below(
+            count,
+            fewest,
+            |emitter| plain(emitter, at, trips),
+            |emitter| kernel(emitter, at, trips),
+        );
+    }))
 }
 
 fn strided_loop<F: Fn(&mut Emitter, &[Place], bool)>(
@@ -107,5 +122,5 @@ fn far_stores(planner: &Planner, node: &Node, row: &Node) -> Option<Moves> {
     let misses_the_first_cache = (64 << 10..8 << 20).contains(&planner.footprint) && node.trips() >= 16;
     let is_far = matches!(row.kind(), Kind::Loop { stride, .. } if stride.unsigned_abs() >= 256);
     (planner.operation.writes_user_memory() && misses_the_first_cache && is_far)
-        .then(|| planner.moves(row, 64))?
+        .then(|| planner.moves(row, 128))?
 }
