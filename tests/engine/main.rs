@@ -7,6 +7,7 @@ mod extremes;
 mod normal_form;
 mod random;
 mod reductions;
+mod strategies;
 
 use packjit::Predefined;
 use packjit_testkit::random::Dice;

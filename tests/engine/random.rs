@@ -6,7 +6,8 @@ use packjit_testkit::random::{Sizes, for_cases};
 use packjit_testkit::{Check, Guarded, Trial, every_engine};
 
 const SMALL: Range<usize> = 0..1 << 11;
-const MEDIUM: Range<usize> = 1 << 9..1 << 16;
+pub const MEDIUM: Range<usize> = 1 << 9..1 << 16;
+pub const MEDIUM_CASES: usize = 400;
 const LARGE: Range<usize> = 1 << 20..1 << 23;
 
 fn try_cases(usual: usize, bytes: Range<usize>, test: impl Fn(&mut Trial, usize)) {
@@ -22,7 +23,7 @@ fn small_messages_go_through_every_operation() {
 
 #[test]
 fn medium_messages_go_through_every_operation() {
-    try_cases(300, MEDIUM, |trial, _| trial.check_all());
+    try_cases(MEDIUM_CASES, MEDIUM, |trial, _| trial.check_all());
 }
 
 #[test]

@@ -1,0 +1,58 @@
+//! Shows that the tests reach every strategy, and tries the ones that only many megabytes reach.
+
+use std::collections::BTreeSet;
+
+use packjit::{Architecture, CpuLevel, Datatype, Routine, Stage};
+use packjit_testkit::random::{Dice, numbered};
+use packjit_testkit::{Case, Check, interpreted};
+use strum::VariantArray;
+
+use crate::random::{MEDIUM, MEDIUM_CASES};
+use crate::try_case;
+
+/// The strategies that not every level has, with the lowest that does.
+const NEEDS: &[(&str, CpuLevel)] =
+    &[("shuffle", CpuLevel::Simd128), ("rows", CpuLevel::Avx2), ("masked", CpuLevel::Avx512)];
+
+/// Messages past the sizes at which stores are streamed, loads prefetched and gathers sorted.
+fn beyond_the_caches() -> impl Iterator<Item = Case> {
+    let mut picks: Vec<i64> = (0..9001).map(|pick| pick * 251 + pick % 7).collect();
+    Dice::seeded(0).shuffle(&mut picks);
+    let gather = Datatype::indexed_block(1, &picks, &Datatype::DOUBLE);
+    let listed = [gather, packjit_testkit::shapes::ragged(30_001)];
+    let written = [
+        (1, "hvector(2100, 8001, 8013, byte)"),
+        (1027, "resized(0, 8, vector(1032, 1, 1040, double))"),
+        (1, "vector(1100003, 1, 2, float)"),
+        (1, "hvector(33, 1, 40008, vector(37, 1, 131, double))"),
+    ];
+    let listed = listed.map(|datatype| Case { datatype: datatype.unwrap(), count: 1 });
+    written.into_iter().map(|(count, text)| Case::parse(count, text)).chain(listed)
+}
+
+#[test]
+fn messages_larger_than_the_caches_are_moved_rightly() {
+    for case in beyond_the_caches() {
+        try_case(&case, |trial| {
+            trial.check(Check::Whole);
+            trial.check(Check::Copy);
+            trial.ranges(std::iter::once(5..case.size() - 3));
+        });
+    }
+}
+
+#[test]
+fn the_tests_reach_every_strategy_at_every_level() {
+    let random = (0..MEDIUM_CASES as u64).map(|seed| numbered(seed, MEDIUM).0);
+    let packers: Vec<_> = random.chain(beyond_the_caches()).map(|case| interpreted(&case.datatype)).collect();
+    for &level in CpuLevel::VARIANTS {
+        let mut reached = BTreeSet::new();
+        for (packer, routine) in packers.iter().flat_map(|p| [(p, Routine::PackAndUnpack), (p, Routine::Copy)]) {
+            let plan = packer.dump_for(Stage::Plan, routine, Architecture::X86_64, level).unwrap();
+            reached.extend(plan.lines().filter_map(|line| Some(line.split_once(':')?.0.trim().to_owned())));
+        }
+        let is_available = |name: &&str| NEEDS.iter().all(|&(needy, least)| needy != *name || least <= level);
+        let available = packjit_jit::strategy_names().filter(is_available).map(String::from).collect();
+        assert_eq!(reached, available, "at {level}");
+    }
+}
