@@ -30,6 +30,24 @@ fn beyond_the_caches() -> impl Iterator<Item = Case> {
     written.into_iter().map(|(count, text)| Case::parse(count, text)).chain(listed)
 }
 
+/// Types whose code would be too large, so that a part is left to the interpreter.
+fn beyond_the_budget() -> impl Iterator<Item = Case> {
+    let unlike = |number: i64| Datatype::hvector(9, 1, 3 + number, &Datatype::SHORT).unwrap();
+    let side_by_side = |members: Vec<Datatype>| {
+        let places: Vec<_> =
+            (0..members.len() as i64).map(|index| index * members[members.len() - 1].ub()).collect();
+        Datatype::structure(&vec![1; members.len()], &places, &members).unwrap()
+    };
+    let wide = side_by_side((0..270).map(unlike).collect());
+    let bushy = (0..30).map(|i| side_by_side((0..40).map(|j| unlike(i + j)).collect()));
+    [wide, side_by_side(bushy.collect())].into_iter().map(|datatype| Case { datatype, count: 2 })
+}
+
+#[test]
+fn types_that_are_too_large_to_compile_in_full_are_moved_rightly() {
+    beyond_the_budget().for_each(|case| try_case(&case, |trial| trial.check_all()));
+}
+
 #[test]
 fn messages_larger_than_the_caches_are_moved_rightly() {
     for case in beyond_the_caches() {
@@ -44,10 +62,15 @@ fn messages_larger_than_the_caches_are_moved_rightly() {
 #[test]
 fn the_tests_reach_every_strategy_at_every_level() {
     let random = (0..MEDIUM_CASES as u64).map(|seed| numbered(seed, MEDIUM).0);
-    let packers: Vec<_> = random.chain(beyond_the_caches()).map(|case| interpreted(&case.datatype)).collect();
+    let packers: Vec<_> = random
+        .chain(beyond_the_budget())
+        .chain(beyond_the_caches())
+        .map(|case| interpreted(&case.datatype))
+        .collect();
     for &level in CpuLevel::VARIANTS {
         let mut reached = BTreeSet::new();
-        for (packer, routine) in packers.iter().flat_map(|p| [(p, Routine::PackAndUnpack), (p, Routine::Copy)]) {
+        let routines = [Routine::PackAndUnpack, Routine::Copy, Routine::External32];
+        for (packer, routine) in packers.iter().flat_map(|packer| routines.map(|routine| (packer, routine))) {
             let plan = packer.dump_for(Stage::Plan, routine, Architecture::X86_64, level).unwrap();
             reached.extend(plan.lines().filter_map(|line| Some(line.split_once(':')?.0.trim().to_owned())));
         }

@@ -122,11 +122,13 @@ pub(super) fn ragged(builder: &mut Builder) -> Message {
 pub(super) fn mixed(builder: &mut Builder) -> Message {
     let mut dice = builder.dice.fork();
     let mut long = Builder { dice: &mut dice, ..*builder };
-    let kinds = (0..builder.dice.pick(&[2, 3, 8, 40, 600])).map(|kind| match kind % 3 {
+    // A member with more than eight runs stays a loop of its own.
+    let kinds = (0..builder.dice.pick(&[2, 3, 8, 40, 900])).map(|kind| match kind % 4 {
         0 => long.cell(),
-        _ => Datatype::hvector(2 + kind % 2, 1, 40 + kind / 8, &long.basic()),
+        _ => Datatype::hvector(if kind < 3 { 2 } else { 9 + kind % 2 }, 1, 9 + kind / 2, &long.basic()),
     });
     let kinds = kinds.collect::<Result<Vec<_>>>()?;
-    let members: Vec<_> = (0..long.bytes / 16 + 2).map(|_| long.dice.pick(&kinds)).collect();
+    let members = long.count_of(&kinds[kinds.len() - 1]) + 2;
+    let members: Vec<_> = (0..members).map(|_| long.dice.pick(&kinds)).collect();
     Ok((long.laid_out(&members)?, 1))
 }
