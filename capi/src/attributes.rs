@@ -146,8 +146,8 @@ pub unsafe extern "C" fn packjit_type_set_attribute(
     key: Option<&Key>,
     value: *mut c_void,
 ) -> c_int {
-    // SAFETY: the caller passes a live handle.
     guard(|| {
+        // SAFETY: the caller passes a live handle.
         required(unsafe { r#type.as_ref() }, "type")?
             .replace_attribute(required(key, "key")?, Some(UserPointer(value)))
     })

@@ -78,8 +78,8 @@ pub unsafe extern "C" fn packjit_cursor_pack(
     filled: Option<&mut MaybeUninit<usize>>,
 ) -> c_int {
     answer(filled, || match required(cursor, "cursor")? {
-        // SAFETY: the caller passes room for `len` bytes, and a `Reader` only writes to them.
         Cursor::Packing(reader) => {
+            // SAFETY: the caller passes room for `len` bytes, and a `Reader` only writes to them.
             Ok(reader.read(unsafe { output(packed.cast(), len, "packed")?.assume_init_mut() })?)
         }
         Cursor::Unpacking(_) => Err(Failure::new(Status::Argument, "the cursor was made for unpacking")),

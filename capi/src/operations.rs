@@ -60,12 +60,12 @@ pub(crate) fn placed(
 /// The header's contract.
 #[inline(always)]
 unsafe fn outwards<'a>(
-    packer: Option<&'a Packer>,
+    packer: Option<&Packer>,
     base: *const c_void,
     count: usize,
     packed: *mut c_void,
     len: usize,
-) -> Outcome<(&'a packjit::Packer, Source<'a>, &'a mut [MaybeUninit<u8>])> {
+) -> Outcome<(&packjit::Packer, Source<'a>, &'a mut [MaybeUninit<u8>])> {
     // SAFETY: passed on to the caller.
     unsafe {
         Ok((placed(packer, base, count)?, Source::from_raw(base), output(packed.cast(), len, "packed")?))
