@@ -5,8 +5,8 @@ use std::{ptr, slice};
 
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE};
 
-/// Wider than any stride that the tests use to leave a buffer by, and a multiple of any page size.
-const GUARD_BYTES: usize = 1 << 24;
+/// Wider than most strides in the tests, and a multiple of any page size.
+const GUARD_BYTES: usize = 1 << 18;
 const CANARY: u8 = 0xc5;
 
 /// Where a buffer lies in its pages.

@@ -11,8 +11,12 @@ use crate::random::{MEDIUM, MEDIUM_CASES};
 use crate::try_case;
 
 /// The strategies that not every level has, with the lowest that does.
-const NEEDS: &[(&str, CpuLevel)] =
-    &[("shuffle", CpuLevel::Simd128), ("rows", CpuLevel::Avx2), ("masked", CpuLevel::Avx512)];
+const NEEDS: &[(&str, CpuLevel)] = &[
+    ("shuffle", CpuLevel::Simd128),
+    ("planes", CpuLevel::Simd128),
+    ("rows", CpuLevel::Avx2),
+    ("masked", CpuLevel::Avx512),
+];
 
 /// Messages past the sizes at which stores are streamed, loads prefetched and gathers sorted.
 fn beyond_the_caches() -> impl Iterator<Item = Case> {

@@ -57,6 +57,19 @@ pub(super) fn transpose(builder: &mut Builder) -> Message {
     builder.repeated(columns, step, &column)
 }
 
+/// A few arrays that are packed as records, or records that are packed as arrays.
+pub(super) fn planes(builder: &mut Builder) -> Message {
+    let (field, planes) = (builder.basic(), builder.dice.within(2..=5));
+    let records = builder.count_of(&field) / planes + 1;
+    if builder.dice.one_in(2) {
+        let plane = Datatype::vector(records, 1, planes, &field)?;
+        let count = planes + builder.dice.pick(&[0, 0, 0, 0, -1, 1]);
+        return builder.repeated(count, field.extent(), &plane);
+    }
+    let record = Datatype::indexed_block(1, &builder.places(&vec![records; planes as usize]), &field)?;
+    builder.repeated(records, field.extent(), &record)
+}
+
 pub(super) fn records(builder: &mut Builder) -> Message {
     let record = builder.record()?;
     let gap = builder.dice.pick(&[0, 0, 0, 1, 4, 8, 24, 64, -1]);
@@ -110,6 +123,7 @@ pub(super) fn ragged(builder: &mut Builder) -> Message {
     let (mut dice, count) = (builder.dice.fork(), (2 * total / longest).max(2));
     let lengths: Vec<i64> = match builder.dice.within(0..=5) {
         0 => (1..=(2 * total).isqrt()).rev().collect(),
+        5 => (0..count).map(|row| (row + 1).min(count - row).min(longest)).collect(),
         1 => (0..count)
             .map(|_| if dice.one_in(40) { dice.size(20 * longest) } else { dice.size(longest) })
             .collect(),

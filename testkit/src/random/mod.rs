@@ -22,6 +22,7 @@ const FAMILIES: &[Family] = &[
     nested::shared,
     long::transpose,
     long::transpose,
+    long::planes,
     long::records,
     long::records,
     long::narrow_stride,
