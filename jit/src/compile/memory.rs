@@ -1,8 +1,8 @@
 //! Pages for generated code, which are never writable and executable at once.
 //!
-//! They come from large regions that are executable at rest, free pages included. Neighbouring pages
-//! with equal protection are one mapping to the kernel, so the number of mappings does not grow with
-//! the number of routines, however they are freed.
+//! They come from the writable end of large regions, and stay executable once they are freed.
+//! Neighbouring pages with equal protection are one mapping to the kernel, so the number of mappings
+//! does not grow with the number of routines, however they are freed.
 
 use std::io;
 use std::ptr;
@@ -31,15 +31,13 @@ pub(crate) fn lock_pool() -> MutexGuard<'static, Pool> {
 }
 
 impl Pool {
-    fn take(&mut self, length: usize) -> io::Result<usize> {
-        if let Some(address) = self.free[length.ilog2() as usize].pop() {
-            return Ok(address);
-        }
+    /// Pages that have never been used, and so are writable.
+    fn take_unused(&mut self, length: usize) -> io::Result<usize> {
         if self.unused.len() < length {
             let (bytes, flags) =
                 (length.max(REGION_BYTES), libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE);
             // SAFETY: a new anonymous mapping, wherever the kernel has room.
-            let region = unsafe { libc::mmap(ptr::null_mut(), bytes, PROT_READ | PROT_EXEC, flags, -1, 0) };
+            let region = unsafe { libc::mmap(ptr::null_mut(), bytes, PROT_READ | PROT_WRITE, flags, -1, 0) };
             if region == libc::MAP_FAILED {
                 return Err(io::Error::last_os_error());
             }
@@ -64,7 +62,12 @@ pub(super) struct Pages {
 impl Pages {
     fn writable(bytes: usize) -> io::Result<Self> {
         let length = bytes.next_power_of_two().max(*PAGE_BYTES);
-        let pages = Self { address: lock_pool().take(length)?, length, used: 0 };
+        let mut pool = lock_pool();
+        let Some(address) = pool.free[length.ilog2() as usize].pop() else {
+            return Ok(Self { address: pool.take_unused(length)?, length, used: 0 });
+        };
+        drop(pool);
+        let pages = Self { address, length, used: 0 };
         pages.protect(PROT_READ | PROT_WRITE).map(|()| pages)
     }
 
