@@ -73,6 +73,23 @@ impl Packer {
         Ok(stream.block_count_in(bytes) as usize)
     }
 
+    /// The displacements from the lowest to just past the highest byte of the [`pieces`](Self::pieces),
+    /// or `0..0` if there are none. They are not walked either.
+    ///
+    /// ```
+    /// # use packjit::Datatype;
+    /// let backwards = "hindexed([1], [100], vector(4, 1, -2, int))".parse::<Datatype>()?.commit()?;
+    /// assert_eq!(backwards.piece_span(1, 2..9)?, 84..104);
+    /// # Ok::<(), packjit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`pieces`](Self::pieces).
+    pub fn piece_span(&self, count: usize, range: impl RangeBounds<usize>) -> Result<Range<i64>> {
+        let (stream, bytes) = self.stream(self.0.bytes.layout(), count, range)?;
+        Ok(stream.span_of(bytes))
+    }
+
     /// [`pieces`](Self::pieces) that each hold one basic type, for a function of the caller's own.
     /// They are whole elements, so they stop before one that the end of `range` cuts.
     ///

@@ -90,3 +90,18 @@ fn the_span_follows_the_sign_of_the_extent() {
     assert!(forward.span(1 << 60).is_err() && forward.span(usize::MAX).is_err());
     assert!(forward.packed_size(1 << 61).is_err());
 }
+
+#[test]
+fn the_span_of_a_range_is_that_of_its_pieces() {
+    let options = packjit::Options::new().mode(packjit::Mode::Interpret);
+    for row in corpus::rows() {
+        let packer = parse(row.text).commit_with(&options).unwrap();
+        let size = packer.datatype().packed_size(3).unwrap();
+        for range in [0..size, size / 7..size / 5, size / 4..size * 6 / 7] {
+            let pieces = packer.pieces(3, range.clone()).unwrap();
+            let spans = pieces.map(|piece| piece.offset..piece.offset + piece.len as i64);
+            let expected = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0);
+            assert_eq!(packer.piece_span(3, range), Ok(expected), "{}", row.text);
+        }
+    }
+}

@@ -93,6 +93,18 @@ impl Layout {
         blocks
     }
 
+    /// The offsets from the lowest to just past the highest that hold the packed bytes `bytes`.
+    pub fn span_of(&self, bytes: Range<u64>) -> Range<i64> {
+        let Some(node) = self.node.as_ref().filter(|_| !bytes.is_empty()) else { return 0..0 };
+        let (mut low, mut high) = (i64::MAX, i64::MIN);
+        node.split(0, bytes, &mut |node, offset, trips| {
+            let (first, summary) = node.summary_between(trips);
+            low = low.min(offset + first + summary.low);
+            high = high.max(offset + first + summary.high);
+        });
+        self.offset + low..self.offset + high
+    }
+
     /// Where the element that holds packed byte number `byte` starts, in copies of this layout.
     pub fn element_start(&self, byte: u64) -> u64 {
         let converted = self.node.as_ref().filter(|node| node.summary().element != Some(Element::Byte));

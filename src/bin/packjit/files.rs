@@ -19,6 +19,8 @@ use crate::report::{counted, progress};
 const CHUNK: usize = 4 << 20;
 /// The most bytes of a file that are mapped at once, if the layout passes through it only once.
 const WINDOW: u64 = 64 << 20;
+/// A step must be able to convert a whole element.
+const LARGEST_ELEMENT: usize = 16;
 
 #[derive(clap::Args)]
 struct Layout {
@@ -109,18 +111,16 @@ impl Transfer {
         self.span.end.saturating_add(if self.count == 0 { 0 } else { padding })
     }
 
-    /// The longest start of `chunk` whose pieces lie within one window, and the bytes of the file that they span.
-    fn window(&self, chunk: Range<usize>) -> Result<(usize, Range<u64>)> {
-        let (mut len, mut start, mut end) = (0, u64::MAX, 0);
-        for piece in self.packer.pieces(self.count, chunk)? {
-            let first = piece.offset.wrapping_add(self.base) as u64;
-            let wider = (start.min(first), end.max(first + piece.len as u64));
-            if wider.1 - wider.0 > WINDOW {
-                break;
+    /// The length of a start of `chunk` that lies within one window, and the bytes of the file that it spans.
+    fn window(&self, mut chunk: Range<usize>) -> Result<(usize, Range<u64>)> {
+        loop {
+            let span = self.packer.piece_span(self.count, chunk.clone())?;
+            let [start, end] = [span.start, span.end].map(|edge| edge.wrapping_add(self.base) as u64);
+            if end - start <= WINDOW || chunk.len() / 2 < LARGEST_ELEMENT {
+                return Ok((chunk.len(), start..end));
             }
-            (len, (start, end)) = (len + piece.len, wider);
+            chunk.end -= chunk.len() / 2;
         }
-        Ok((len, start..end))
     }
 
     /// Calls `step` with an offset in the packed stream, the most bytes to take from there, and the address
