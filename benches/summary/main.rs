@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use contests::{Contest, Timer};
 use packjit::CpuLevel;
 
+const WARM_UP_JOBS: usize = 12;
 const SAMPLES: usize = 7;
 const SHORTEST_SAMPLE: Duration = Duration::from_micros(500);
 
@@ -40,7 +41,10 @@ impl Timer for Results {
         if !self.words.is_empty() && !self.words.iter().any(is_named) {
             return;
         }
-        black_box(job());
+        // The L3 cache takes several passes to settle on a new working set.
+        for _ in 0..WARM_UP_JOBS {
+            black_box(job());
+        }
         let mut sample = |jobs: u32| {
             let start = Instant::now();
             (0..jobs).for_each(|_| drop(black_box(job())));

@@ -113,6 +113,9 @@ impl Packer {
         let (size, layout) = (self.check(engine.program, user, count)?, engine.program.layout());
         let end = offset.checked_add(packed.len).filter(|&end| end <= size);
         let end = end.ok_or(Error::RangePastEnd { offset, len: packed.len, size })?;
+        if packed.len == size {
+            return self.whole(engine, operation, user, count, packed);
+        }
         if layout.element_start(offset as u64) != offset as u64 {
             return Err(Error::InsideElement { offset });
         }

@@ -19,7 +19,7 @@ use memory::{Lender, Pages};
 pub(crate) use memory::{Pool, lock_pool};
 
 use crate::cpu::Cpu;
-use crate::lower::{Emitter, Symbol, entry_signature, placeholder};
+use crate::lower::{Count, Emitter, Symbol, entry_signature, placeholder};
 use crate::operation::Operation;
 use crate::plan::{Plan, Role};
 
@@ -108,7 +108,13 @@ impl Workspace {
         self.context.func.signature = entry_signature(isa.default_call_conv());
         let builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder);
         let function = &plan.functions[index];
-        let mut emitter = Emitter { builder, operation: function.operation, needs_fence: false, legend };
+        let mut emitter = Emitter {
+            builder,
+            operation: function.operation,
+            message: (Count::Fixed(1), 0),
+            needs_fence: false,
+            legend,
+        };
         plan.emit(function, &mut emitter);
         emitter.builder.finalize(isa.frontend_config());
         emitter.legend

@@ -6,6 +6,8 @@ use crate::operation::Operation;
 
 /// How many pieces ahead a large list is prefetched.
 pub(crate) const LOOKAHEAD: usize = 48;
+/// Messages that overflow the L2 cache are prefetched.
+const SMALLEST_PREFETCHED: usize = 1 << 20;
 
 /// Up to 64 bytes of user memory, of which `mask` are selected.
 #[derive(Clone, Copy)]
@@ -17,32 +19,52 @@ pub(crate) struct Piece {
 
 /// The kernel's `count` and `first` are in pieces. The list has [`LOOKAHEAD`] more after its last.
 /// Unless `has_gaps`, every mask is a run of low bits.
-pub(crate) fn kernel(operation: Operation, has_gaps: bool, prefetches: bool) -> usize {
-    fn with<const WAY: u8>(has_gaps: bool, prefetches: bool) -> usize {
-        match (has_gaps, prefetches) {
-            (false, false) => for_avx512::<Masked<WAY, false, false>>(),
-            (false, true) => for_avx512::<Masked<WAY, false, true>>(),
-            (true, false) => for_avx512::<Masked<WAY, true, false>>(),
-            (true, true) => for_avx512::<Masked<WAY, true, true>>(),
-        }
-    }
-    match operation {
-        Operation::Pack => with::<PACK>(has_gaps, prefetches),
-        Operation::Copy => with::<COPY>(false, prefetches),
-        _ => with::<UNPACK>(has_gaps, prefetches),
+pub(crate) fn kernel(operation: Operation, has_gaps: bool) -> usize {
+    match (operation, has_gaps) {
+        (Operation::Pack, false) => for_avx512::<Masked<PACK, false>>(),
+        (Operation::Pack, true) => for_avx512::<Masked<PACK, true>>(),
+        (Operation::Copy, _) => for_avx512::<Masked<COPY, false>>(),
+        (_, false) => for_avx512::<Masked<UNPACK, false>>(),
+        (_, true) => for_avx512::<Masked<UNPACK, true>>(),
     }
 }
 
-struct Masked<const WAY: u8, const GAPS: bool, const PREFETCH: bool>;
+struct Masked<const WAY: u8, const GAPS: bool>;
 
-impl<const WAY: u8, const GAPS: bool, const PREFETCH: bool> Kernel for Masked<WAY, GAPS, PREFETCH> {
+impl<const WAY: u8, const GAPS: bool> Kernel for Masked<WAY, GAPS> {
     type Parameters = Vec<Piece>;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(to: *mut u8, from: *const u8, count: usize, pieces: &Vec<Piece>, first: usize) {
+    unsafe fn run<V: Vector>(
+        to: *mut u8,
+        from: *const u8,
+        count: usize,
+        pieces: &Vec<Piece>,
+        first: usize,
+        footprint: usize,
+    ) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match footprint {
+                ..SMALLEST_PREFETCHED => {
+                    Self::pieces::<V, false>(to, from, pieces.as_ptr().add(first), count)
+                }
+                _ => Self::pieces::<V, true>(to, from, pieces.as_ptr().add(first), count),
+            }
+        }
+    }
+}
+
+impl<const WAY: u8, const GAPS: bool> Masked<WAY, GAPS> {
+    #[inline(always)]
+    unsafe fn pieces<V: Vector, const PREFETCH: bool>(
+        to: *mut u8,
+        from: *const u8,
+        pieces: *const Piece,
+        count: usize,
+    ) {
         let (user, mut packed) = if WAY == PACK { (from.cast_mut(), to) } else { (to, from.cast_mut()) };
-        let pieces = pieces.as_ptr();
-        for index in first..first + count {
+        for index in 0..count {
             // SAFETY: the list holds these pieces and its lookahead, and the masks name only selected
             // bytes on one side and as many packed ones on the other.
             unsafe {

@@ -23,10 +23,12 @@ const PACK: u8 = 0;
 const UNPACK: u8 = 1;
 const COPY: u8 = 2;
 
-/// A loop that generated code calls with `(destination, source, count, parameters, first)`.
+/// A loop that generated code calls.
 trait Kernel {
     type Parameters;
 
+    /// `footprint` is about how much cache the whole message takes, of which this may be a small part.
+    ///
     /// # Safety
     /// The processor has `V`, and both sides are valid for trips `first..first + count` of the loop
     /// that `parameters` were worked out for. `count` is not 0.
@@ -36,6 +38,7 @@ trait Kernel {
         count: usize,
         parameters: &Self::Parameters,
         first: usize,
+        footprint: usize,
     );
 }
 
@@ -44,9 +47,9 @@ macro_rules! entry_point {
         /// The address of `K` for one width of vector. Off x86 only a dump asks for the wide ones.
         fn $name<K: Kernel>() -> usize {
             $(#[cfg_attr(target_arch = "x86_64", target_feature(enable = $features))])?
-            unsafe extern "C" fn run<K: Kernel>(to: *mut u8, from: *const u8, count: usize, parameters: &K::Parameters, first: usize) {
+            unsafe extern "C" fn run<K: Kernel>(to: *mut u8, from: *const u8, count: usize, parameters: &K::Parameters, first: usize, footprint: usize) {
                 // SAFETY: the planner asks only for levels that the processor has; the rest is the caller's.
-                unsafe { K::run::<vector::$vector>(to, from, count, parameters, first) }
+                unsafe { K::run::<vector::$vector>(to, from, count, parameters, first, footprint) }
             }
             run::<K> as *const () as usize
         }

@@ -61,7 +61,14 @@ impl<const N: usize> Kernel for Interleave<N> {
     type Parameters = Planes;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(to: *mut u8, from: *const u8, count: usize, planes: &Planes, _: usize) {
+    unsafe fn run<V: Vector>(
+        to: *mut u8,
+        from: *const u8,
+        count: usize,
+        planes: &Planes,
+        _: usize,
+        _: usize,
+    ) {
         let (last, mut record) = (count - planes.records_per_group, 0);
         // SAFETY: each group lies within the `count` records, since the last one backs up.
         unsafe {

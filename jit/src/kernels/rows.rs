@@ -61,7 +61,14 @@ impl<const HEAD: usize, const TAIL: usize, const WALK: Walk> Kernel for CopyRows
     type Parameters = Rows;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(to: *mut u8, from: *const u8, count: usize, rows: &Rows, first: usize) {
+    unsafe fn run<V: Vector>(
+        to: *mut u8,
+        from: *const u8,
+        count: usize,
+        rows: &Rows,
+        first: usize,
+        _: usize,
+    ) {
         // SAFETY: the list has an entry for each trip, and the rest is the caller's.
         unsafe {
             if WALK != STRETCHES {
@@ -140,7 +147,7 @@ impl Kernel for Stream {
     type Parameters = ();
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(to: *mut u8, from: *const u8, length: usize, (): &(), _: usize) {
+    unsafe fn run<V: Vector>(to: *mut u8, from: *const u8, length: usize, (): &(), _: usize, _: usize) {
         // A line that is streamed must not also be stored to, so the two ends are cut exactly.
         let head = length.min(to.addr().wrapping_neg() % CACHE_LINE);
         let tail = head + (length - head) / CACHE_LINE * CACHE_LINE;

@@ -12,7 +12,7 @@ pub(crate) const NO_BYTE: u8 = 0x80;
 /// On Zen 5, prefetching gained from 64 KiB up, and doubled the speed of masked stores to DRAM, where
 /// prefetching the packed side as well lost a tenth. 4 KiB ahead beat 1 KiB by up to a fifth.
 const PREFETCHED: std::ops::Range<usize> = 64 << 10..8 << 20;
-const PREFETCH_DISTANCE: usize = 4096;
+pub(crate) const PREFETCH_DISTANCE: usize = 4096;
 
 /// One vector's worth of user memory within a group of records.
 #[derive(Clone, Copy)]
@@ -33,6 +33,8 @@ pub(crate) struct Group {
     /// From one record to the next, on each side.
     pub stride: isize,
     pub packed_stride: isize,
+    /// How far ahead user memory is prefetched.
+    pub ahead: isize,
 }
 
 /// The kernel for vectors of `width` bytes. It needs at least one group of records. Only 64-byte
@@ -56,12 +58,25 @@ struct Shuffle<const WINDOWS: usize, const WAY: u8>;
 struct Mover<V: Vector, const WINDOWS: usize, const WAY: u8> {
     windows: [(isize, u64, V::Picker); WINDOWS],
     packed_bytes: usize,
+    /// How far ahead each side is prefetched.
+    prefetched: Option<(isize, usize)>,
 }
 
 impl<V: Vector, const WINDOWS: usize, const WAY: u8> Mover<V, WINDOWS, WAY> {
     /// Moves one group. Unless `EXACT`, a whole vector of the packed side is read or written.
     #[inline(always)]
     unsafe fn group<const EXACT: bool>(&self, user: *mut u8, packed: *mut u8) {
+        if let Some((ahead, packed_ahead)) = self.prefetched {
+            for (offset, ..) in self.windows {
+                prefetch(user.wrapping_offset(offset).wrapping_offset(ahead));
+                if WAY == COPY {
+                    prefetch(packed.wrapping_offset(offset).wrapping_offset(ahead));
+                }
+            }
+            if WAY != COPY {
+                prefetch(packed.wrapping_add(packed_ahead));
+            }
+        }
         // SAFETY: the planner keeps each window to bytes that may be touched, and `run` asks for a
         // whole packed vector only where the message has one.
         unsafe {
@@ -93,21 +108,48 @@ impl<const WINDOWS: usize, const WAY: u8> Kernel for Shuffle<WINDOWS, WAY> {
     type Parameters = Group;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(to: *mut u8, from: *const u8, count: usize, group: &Group, _: usize) {
+    unsafe fn run<V: Vector>(
+        to: *mut u8,
+        from: *const u8,
+        count: usize,
+        group: &Group,
+        _: usize,
+        footprint: usize,
+    ) {
+        // SAFETY: passed on from the caller. There are two calls so that each is compiled without the test.
+        unsafe {
+            if footprint < PREFETCHED.start {
+                return Self::groups::<V>(to, from, count, group, None);
+            }
+            let packed_ahead = if footprint < PREFETCHED.end { PREFETCH_DISTANCE / 2 } else { 0 };
+            Self::groups::<V>(to, from, count, group, Some((group.ahead, packed_ahead)));
+        }
+    }
+}
+
+impl<const WINDOWS: usize, const WAY: u8> Shuffle<WINDOWS, WAY> {
+    #[inline(always)]
+    unsafe fn groups<V: Vector>(
+        to: *mut u8,
+        from: *const u8,
+        count: usize,
+        group: &Group,
+        prefetched: Option<(isize, usize)>,
+    ) {
         let (mut user, mut packed) = if WAY == PACK { (from.cast_mut(), to) } else { (to, from.cast_mut()) };
         let Group { records, stride, packed_stride, .. } = *group;
         let (step, packed_step) = (records as isize * stride, records as isize * packed_stride);
         let last = (count - records) as isize;
         let (last_user, last_packed) =
             (user.wrapping_offset(last * stride), packed.wrapping_offset(last * packed_stride));
-        // SAFETY: every group lies within the `count` records. The first loops stop a vector short
+        // SAFETY: every group lies within the `count` records. The first loop stops a vector short
         // of the end of the packed bytes, and the last group backs up so as to end with them.
         unsafe {
             let mut windows = [(0, 0, V::picker(&group.windows[0])); WINDOWS];
             for (held, window) in windows.iter_mut().zip(&group.windows) {
                 *held = (window.offset, window.user_mask, V::picker(window));
             }
-            let mover = Mover::<V, WINDOWS, WAY> { windows, packed_bytes: packed_step as usize };
+            let mover = Mover::<V, WINDOWS, WAY> { windows, packed_bytes: packed_step as usize, prefetched };
             // Progress is counted in packed bytes, or in records for a copy, which has none.
             let (size, reach) = if WAY == COPY { (1, records) } else { (packed_stride as usize, V::BYTES) };
             let mut remaining = count * size;
@@ -116,24 +158,6 @@ impl<const WINDOWS: usize, const WAY: u8> Kernel for Shuffle<WINDOWS, WAY> {
                     (user, packed) = (user.wrapping_offset(step), packed.wrapping_offset(packed_step));
                     remaining -= records * size;
                 };
-            }
-            let span = count * stride.unsigned_abs();
-            if span >= PREFETCHED.start {
-                let ahead = PREFETCH_DISTANCE as isize * stride.signum();
-                let packed_ahead = if span < PREFETCHED.end { PREFETCH_DISTANCE / 2 } else { 0 };
-                while remaining > reach {
-                    for (offset, ..) in windows {
-                        prefetch(user.wrapping_offset(offset + ahead));
-                        if WAY == COPY {
-                            prefetch(packed.wrapping_offset(offset + ahead));
-                        }
-                    }
-                    if WAY != COPY {
-                        prefetch(packed.wrapping_add(packed_ahead));
-                    }
-                    mover.group::<false>(user, packed);
-                    advance!();
-                }
             }
             while remaining > reach {
                 mover.group::<false>(user, packed);

@@ -101,7 +101,14 @@ impl<const SIZE: usize> Kernel for Transpose<SIZE> {
     type Parameters = Matrix;
 
     #[inline(always)]
-    unsafe fn run<V: Vector>(to: *mut u8, from: *const u8, count: usize, matrix: &Matrix, _: usize) {
+    unsafe fn run<V: Vector>(
+        to: *mut u8,
+        from: *const u8,
+        count: usize,
+        matrix: &Matrix,
+        _: usize,
+        _: usize,
+    ) {
         let (user, packed) = if matrix.is_packing { (from.cast_mut(), to) } else { (to, from.cast_mut()) };
         let mut user = Side { start: user, stride: matrix.stride, length: count };
         let mut packed = Side { start: packed, stride: matrix.packed_stride, length: matrix.rows };

@@ -82,6 +82,8 @@ fn kernel_signature(call_conv: CallConv, arguments: usize) -> Signature {
 pub(crate) struct Emitter<'a> {
     pub builder: FunctionBuilder<'a>,
     pub operation: Operation,
+    /// The items of the whole message, and about how much cache each takes: a hint for kernels.
+    pub message: (Count, u64),
     /// Whether the function has to end by ordering its streaming stores.
     pub needs_fence: bool,
     /// Present in a dump, where symbols are numbered so that the text is the same in every run.
@@ -218,10 +220,11 @@ impl Emitter<'_> {
         self.builder.ins().call_indirect(signature, callee, &values);
     }
 
-    /// Calls `kernel(destination, source, count, parameters, first)`, the form that loop kernels take.
+    /// Calls `kernel(destination, source, count, parameters, first, footprint)`, the form that loop kernels take.
     pub fn call_loop_kernel(&mut self, kernel: Symbol, parameters: Symbol, at: Place, trips: Trips) {
         let parameters = Count::Runtime(self.symbol(parameters).base);
-        self.call_kernel(kernel, at, &[trips.count, parameters, trips.first]);
+        let footprint = self.scaled(self.message.0, self.message.1 as i64);
+        self.call_kernel(kernel, at, &[trips.count, parameters, trips.first, footprint]);
     }
 
     /// Calls function number `index` of this module, which takes no trips.
@@ -235,7 +238,8 @@ impl Emitter<'_> {
         let callee =
             function.import_function(ExtFuncData { name, signature, colocated: false, patchable: false });
         let (user, packed) = (self.pointer(at.user), self.pointer(at.packed));
-        self.builder.ins().call(callee, &[user, packed, user, user]);
+        let items = self.number(self.message.0);
+        self.builder.ins().call(callee, &[user, packed, items, items]);
     }
 }
 

@@ -2,13 +2,14 @@
 
 use cranelift_codegen::ir::{ConstantData, InstBuilder, Type, Value, types};
 
-use super::{Emitter, Place, reduce};
+use super::{Address, Emitter, Place, reduce};
 use crate::cpu::{Cpu, CpuLevel};
 use crate::description::{Element, Node};
 use crate::operation::Operation;
 
 /// The widest load and store that Cranelift has.
 const VECTOR: u64 = 16;
+const HALF_VECTOR: u64 = 8;
 
 /// One load and one store.
 #[derive(Clone, Copy)]
@@ -64,6 +65,7 @@ impl Moves {
                     {
                         VECTOR
                     }
+                    _ if vectors && rest >= HALF_VECTOR => size.max(HALF_VECTOR),
                     _ => size,
                 };
                 // A last move that is too wide backs up over bytes that are already done.
@@ -83,6 +85,11 @@ impl Moves {
 
     pub fn len(&self) -> usize {
         self.moves.len()
+    }
+
+    /// Their time, in scalar moves. A vector more often straddles two cache lines.
+    pub fn cost(&self) -> f64 {
+        self.moves.iter().map(|one| if one.width == VECTOR { 1.3 } else { 1.0 }).sum()
     }
 
     /// Emits the moves at places that are packed one after another.
@@ -138,11 +145,18 @@ fn bits(bytes: u64) -> Type {
 
 impl Emitter<'_> {
     fn convert(&mut self, at: Place, element: Element, width: u64) {
+        if let Element::Swapped(size) = element
+            && width > element.size().min(HALF_VECTOR)
+        {
+            let (to, from) = self.operation.destination_first(at.user, at.packed);
+            let vector = self.load_lanes(types::I8X16, width, from);
+            let swapped = self.swap_lanes(vector, size);
+            return self.store_lanes(swapped, width, to);
+        }
         let (wide, narrow) = (bits(width), bits(width / element.size() * element.packed_size()));
         let (to, from) = self.operation.destination_first((at.user, wide), (at.packed, narrow));
         let value = self.load(from.1, from.0);
         let value = match element {
-            Element::Swapped(size) if width == VECTOR => self.swap_lanes(value, size),
             Element::Swapped(_) => self.builder.ins().bswap(value),
             Element::Narrowed { .. } if self.operation == Operation::Pack => {
                 let value = self.builder.ins().ireduce(narrow, value);
@@ -176,6 +190,24 @@ impl Emitter<'_> {
             vector = self.swap_lanes(bytes, size);
         }
         self.store(vector, places[0].packed);
+    }
+
+    /// Loads a vector, or its low half.
+    pub(super) fn load_lanes(&mut self, kind: Type, width: u64, from: Address) -> Value {
+        if width == VECTOR {
+            return self.load(kind, from);
+        }
+        let half = self.load(types::F64, from);
+        let vector = self.builder.ins().scalar_to_vector(types::F64X2, half);
+        self.reinterpret(kind, vector)
+    }
+
+    pub(super) fn store_lanes(&mut self, mut vector: Value, width: u64, to: Address) {
+        if width == HALF_VECTOR {
+            let halves = self.reinterpret(types::F64X2, vector);
+            vector = self.builder.ins().extractlane(halves, 0);
+        }
+        self.store(vector, to);
     }
 
     fn swap_lanes(&mut self, vector: Value, lane: u8) -> Value {

@@ -36,13 +36,15 @@ pub(super) fn emit(emitter: &mut Emitter, at: Place, reduction: Reduction, eleme
     if let (Number::Complex(_), Reduction::Product) = (number, reduction) {
         return multiply_complex(emitter, at, lane);
     }
-    let kind = if width == 16 { lane.by(16 / lane.bytes()).expect("a vector type") } else { lane };
-    for offset in (0..width).step_by(kind.bytes() as usize) {
-        let at = emitter.shifted(at, offset as i64, offset);
-        let (old, new) = (emitter.load(kind, at.user), emitter.load(kind, at.packed));
+    if width > u64::from(lane.bytes()) {
+        let kind = lane.by(16 / lane.bytes()).expect("a vector type");
+        let [old, new] = [at.user, at.packed].map(|from| emitter.load_lanes(kind, width, from));
         let result = combine(emitter, reduction, number, old, new);
-        emitter.store(result, at.user);
+        return emitter.store_lanes(result, width, at.user);
     }
+    let [old, new] = [at.user, at.packed].map(|from| emitter.load(lane, from));
+    let result = combine(emitter, reduction, number, old, new);
+    emitter.store(result, at.user);
 }
 
 fn type_of(number: Number) -> Type {

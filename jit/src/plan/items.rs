@@ -9,6 +9,7 @@ const SMALL_ITEM_RUNS: u64 = 32;
 
 pub(crate) struct Items {
     pub item: Node,
+    pub extent: i64,
     /// The normalised loop over as many items as one call may take: a run or a loop.
     pub all: Node,
     /// More than 1 where the loop has merged with the item's own.
@@ -30,7 +31,7 @@ impl Items {
         let count = if interleaved { representable.min(disjoint) } else { representable };
         let all = Node::repeat(count, extent, item.clone());
         let all = if count > 1 { all.normalised() } else { all };
-        Self { item: item.clone(), trips_per_item: all.trips() / count, all, interleaved }
+        Self { item: item.clone(), extent, trips_per_item: all.trips() / count, all, interleaved }
     }
 
     /// The most items that one call may take.

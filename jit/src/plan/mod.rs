@@ -17,7 +17,7 @@ pub use strategies::strategy_names;
 
 use crate::cpu::Cpu;
 use crate::description::{Element, Kind, Node};
-use crate::lower::{Emitter, Trips};
+use crate::lower::{Count, Emitter, Trips};
 use crate::operation::{Operation, Reduction};
 
 /// The interpreter takes the ends of a range where they are shorter than this: it needs some 20 ns.
@@ -54,13 +54,13 @@ impl Routine {
 /// What a generated function does with the `count` and `first` that it is called with.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
-    /// One item; both are ignored.
+    /// One item, of the `count` that the message has.
     OneItem,
     /// `count` items.
     Items,
     /// `count` trips from `first` on, of the node with this id.
     Trips(usize),
-    /// A shared child, called by the others; both are ignored.
+    /// A shared child, which the others call as they would one item.
     Shared,
 }
 
@@ -76,6 +76,8 @@ pub(crate) struct Plan {
     pub tables: Vec<Box<dyn Any + Send + Sync>>,
     pub table_bytes: usize,
     trips_per_item: u64,
+    item_footprint: u64,
+    is_for_ranges: bool,
 }
 
 impl Plan {
@@ -91,7 +93,10 @@ impl Plan {
                     }
                 }
             } else {
-                planner.define(Role::OneItem, Site::whole(&items.item));
+                planner.define(
+                    Role::OneItem,
+                    Site { outer_stride: Some(items.extent), ..Site::whole(&items.item) },
+                );
                 if items.deserve_their_own_loop() {
                     planner.define(Role::Items, Site::part(&items.all));
                 }
@@ -102,13 +107,23 @@ impl Plan {
 
     /// Emits the whole of one function.
     pub fn emit(&self, function: &Function, emitter: &mut Emitter) {
-        emitter.function(|emitter, at, trips| match function.role {
-            Role::OneItem | Role::Shared => function.step.emit_whole(emitter, at),
-            Role::Trips(_) if function.step.node.pitch().is_none() => function.step.emit(emitter, at, trips),
-            Role::Trips(_) => function.step.emit(emitter, at, Trips::from_start(trips.count)),
-            Role::Items => {
-                let count = emitter.scaled(trips.count, self.trips_per_item as i64);
-                function.step.emit(emitter, at, Trips::from_start(count));
+        emitter.function(|emitter, at, trips| {
+            // Only large messages are cut into ranges.
+            emitter.message = if self.is_for_ranges {
+                (Count::Fixed(1), i64::MAX as u64)
+            } else {
+                (trips.count, self.item_footprint)
+            };
+            match function.role {
+                Role::OneItem | Role::Shared => function.step.emit_whole(emitter, at),
+                Role::Trips(_) if function.step.node.pitch().is_none() => {
+                    function.step.emit(emitter, at, trips)
+                }
+                Role::Trips(_) => function.step.emit(emitter, at, Trips::from_start(trips.count)),
+                Role::Items => {
+                    let count = emitter.scaled(trips.count, self.trips_per_item as i64);
+                    function.step.emit(emitter, at, Trips::from_start(count));
+                }
             }
         });
     }

@@ -24,15 +24,17 @@ pub(super) struct Site<'a> {
     pub node: &'a Node,
     /// Whether all of its trips are made, as against a stretch that is known only at run time.
     pub is_whole: bool,
+    /// The stride of the loop that it is the body of.
+    pub outer_stride: Option<i64>,
 }
 
 impl<'a> Site<'a> {
     pub fn whole(node: &'a Node) -> Self {
-        Self { node, is_whole: true }
+        Self { node, is_whole: true, outer_stride: None }
     }
 
     pub fn part(node: &'a Node) -> Self {
-        Self { node, is_whole: false }
+        Self { node, is_whole: false, outer_stride: None }
     }
 }
 
@@ -63,6 +65,8 @@ impl Planner {
             tables: Vec::new(),
             table_bytes: 0,
             trips_per_item: items.trips_per_item,
+            item_footprint: items.item.summary().footprint(),
+            is_for_ranges,
         };
         Self {
             operation: Operation::Pack,

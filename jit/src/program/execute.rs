@@ -20,7 +20,8 @@ pub(super) struct Call<'a> {
 impl Call<'_> {
     /// # Safety
     /// Both sides are valid for `count` items, and do not overlap.
-    pub unsafe fn whole(self, items: &Items, extent: i64, count: u64) {
+    pub unsafe fn whole(self, items: &Items, count: u64) {
+        let extent = items.extent;
         let function = |role| self.code.and_then(|code| code.function(self.operation, role));
         let many = function(Role::Items).filter(|_| count > 1).map(|function| (function, items.batch()));
         let Some((function, batch)) = many.or_else(|| Some((function(Role::OneItem)?, 1))) else {
@@ -33,8 +34,11 @@ impl Call<'_> {
         for first in (0..count as usize).step_by(batch as usize) {
             let user = self.user.wrapping_add(first.wrapping_mul(extent as usize));
             let packed = self.packed.wrapping_add(first.wrapping_mul(packed_step));
-            // SAFETY: these items are among those that the caller vouches for, and at most a batch.
-            unsafe { (function.entry)(user, packed, (count as usize - first).min(batch as usize), 0) };
+            // The code for one item is told of them all, as a hint.
+            let items =
+                if many.is_some() { (count as usize - first).min(batch as usize) } else { count as usize };
+            // SAFETY: the items that it moves are among those that the caller vouches for, and at most a batch.
+            unsafe { (function.entry)(user, packed, items, 0) };
         }
     }
 

@@ -127,7 +127,7 @@ impl Program {
                 count,
                 0..count * self.layout.size(),
                 |call, items| {
-                    call.whole(items, self.extent, count);
+                    call.whole(items, count);
                 },
             )
         }
@@ -238,13 +238,7 @@ impl Program {
         }
         let code = slot.outcome()?.as_ref().ok()?;
         for operation in routine.operations().filter(|_| self.reference.is_none()) {
-            self.shortcuts[Shortcut::index(operation)].open(
-                operation,
-                code,
-                &slot.items,
-                self.layout.offset,
-                self.extent,
-            );
+            self.shortcuts[Shortcut::index(operation)].open(operation, code, &slot.items, self.layout.offset);
         }
         Some(code)
     }

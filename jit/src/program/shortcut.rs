@@ -58,7 +58,7 @@ impl Shortcut {
     }
 
     /// Lets calls through to `code`, if it moves whole messages. Threads that race store the same values.
-    pub fn open(&self, operation: Operation, code: &Code, items: &Items, offset: i64, extent: i64) {
+    pub fn open(&self, operation: Operation, code: &Code, items: &Items, offset: i64) {
         let is_closed = self.most_items.load(Ordering::Relaxed) == 0;
         let Some(one) = is_closed.then(|| code.function(operation, Role::OneItem)).flatten() else { return };
         let (many, batch) =
@@ -66,7 +66,7 @@ impl Shortcut {
         self.entries[0].store(one.entry as *mut (), Ordering::Relaxed);
         self.entries[1].store(many.entry as *mut (), Ordering::Relaxed);
 
-        let item = items.item.summary();
+        let (item, extent) = (items.item.summary(), items.extent);
         let room = if extent < 0 {
             (offset + item.low).abs_diff(i64::MIN)
         } else {

@@ -10,7 +10,7 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     let Kind::Table { body, .. } = site.node.kind() else { return None };
     let offsets = Offsets::of(planner, site.node);
     let (packed_step, body) =
-        (planner.operation.packed_side(0, body.size() as i64), Body::new(planner, body));
+        (planner.operation.packed_side(0, body.size() as i64), Body::new(planner, body, None));
     let (detail, child) = (format!("unrolled x{}", body.unroll.factor), body.step.clone());
     let method = Method::new(move |emitter, at, trips| {
         let cursors = [offsets.column.cursor(emitter, trips.first), (at.packed, packed_step)];

@@ -67,7 +67,7 @@ pub(super) fn by_address(planner: &mut Planner, site: Site) -> Option<Method> {
         moves.sort_unstable_by_key(|&(offset, _)| offset);
         MoveList::new(planner, &moves)
     });
-    let body = Body::new(planner, body);
+    let body = Body::new(planner, body, None);
     let child = body.step.clone();
     let method = Method::new(move |emitter, at, trips| {
         list.emit(emitter, at, trips.first, trips.count, &body, body.unroll)
@@ -96,7 +96,7 @@ pub(super) fn by_size(planner: &mut Planner, site: Site) -> Option<Method> {
     let (classes, window_offsets) =
         planner.memo(site.node, |planner| size_classes(planner, site.node, element));
     let bodies: Vec<_> =
-        classes.iter().map(|class| Body::new(planner, &Node::run(element, class.elements))).collect();
+        classes.iter().map(|class| Body::new(planner, &Node::run(element, class.elements), None)).collect();
     let children: Vec<_> = bodies.iter().map(|body| body.step.clone()).collect();
     let method = Method::new(move |emitter, at, trips| {
         let windows = emitter.granules(trips, WINDOW);

@@ -11,8 +11,6 @@ use crate::plan::tables::Column;
 const LONGEST_AVERAGE_BLOCK: u64 = 256;
 /// The blocks between the places where a partial call can start.
 const GRANULE: u64 = 16;
-/// Layouts that overflow the L2 cache are prefetched.
-const SMALLEST_PREFETCHED: u64 = 1 << 20;
 
 /// The pieces of a list, and which of them each granule starts with.
 #[derive(Clone, Copy)]
@@ -33,8 +31,8 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     {
         return None;
     }
-    let list = planner.memo(site.node, |planner| list(planner, site.node))?;
-    let address = masked::kernel(planner.operation, list.has_gaps, planner.footprint >= SMALLEST_PREFETCHED);
+    let list = planner.memo(site.node, |planner| list(planner, site))?;
+    let address = masked::kernel(planner.operation, list.has_gaps);
     let kernel = Symbol { name: "masked", address };
     let starts = list.starts.filter(|_| !site.is_whole);
     let method = Method::new(move |emitter, at, trips| {
@@ -55,7 +53,7 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
 }
 
 /// `None` where plain moves are faster, which a table of one length has.
-fn list(planner: &mut Planner, node: &Node) -> Option<List> {
+fn list(planner: &mut Planner, Site { node, outer_stride, .. }: Site) -> Option<List> {
     let is_table = matches!(node.kind(), Kind::Table { .. });
     let summary = node.summary();
     // Only a dense list can have several blocks to a vector, which is worth finding out before cutting it.
@@ -69,7 +67,11 @@ fn list(planner: &mut Planner, node: &Node) -> Option<List> {
     let (mut pieces, starts) =
         shared.or_else(|| (!is_table).then(|| cut(node, false, planner.is_for_ranges)))?;
     let count = pieces.len() as u64;
-    pieces.extend([pieces[pieces.len() - 1]; LOOKAHEAD]);
+    // These are only prefetched: they are where the next trips of the enclosing loop will be.
+    for earlier in 0..LOOKAHEAD {
+        let offset = pieces[earlier].offset.wrapping_add(outer_stride.unwrap_or(0) as i32);
+        pieces.push(Piece { mask: 0, offset });
+    }
     pieces.shrink_to_fit();
     planner.count_bytes(size_of_val(&pieces[..]));
     let starts = planner

@@ -4,12 +4,12 @@ use super::strided::{UNREADABLE_GAP, unless_fewer};
 use super::{Method, Planner, Site};
 use crate::cpu::CpuLevel;
 use crate::description::{Element, Kind, Node};
-use crate::kernels::shuffle::{self, Group, MOST_WINDOWS, NO_BYTE, Window};
+use crate::kernels::shuffle::{self, Group, MOST_WINDOWS, NO_BYTE, PREFETCH_DISTANCE, Window};
 use crate::lower::Symbol;
 use crate::operation::Operation;
 
 /// Calling the kernel and loading its masks takes as long as this many scalar moves, on Zen 5.
-const MOVES_PER_CALL: u64 = 24;
+const MOVES_PER_CALL: f64 = 24.0;
 
 pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     let Kind::Loop { count, stride, body } = site.node.kind() else { return None };
@@ -21,14 +21,15 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
         _ => return None,
     };
     let record = byte_offsets(body, widths[0])?;
-    let moves = planner.moves(body, 64)?.len() as u64;
-    let worthwhile = MOVES_PER_CALL.div_ceil(moves);
-    if *count < worthwhile || !planner.may_reorder(site.node) {
+    let plain_cost = planner.moves(body, 64)?.cost();
+    if (*count as f64) * plain_cost < MOVES_PER_CALL {
         return None;
     }
     let candidates = widths.iter().filter_map(|&width| best_grouping(&record, *stride, *count, width));
     let best = candidates.min_by(|a, b| a.cost().total_cmp(&b.cost()))?;
-    if best.cost() >= moves as f64 {
+    let worthwhile = (MOVES_PER_CALL / (plain_cost - best.cost())).ceil() as u64;
+    if plain_cost - best.cost() < plain_cost / 10.0 || *count < worthwhile || !planner.may_reorder(site.node)
+    {
         return None;
     }
 
@@ -39,6 +40,7 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
         records,
         stride: *stride as isize,
         packed_stride,
+        ahead: prefetch_distance(site, *stride) as isize,
     };
     let kernel =
         Symbol { name: "shuffle", address: shuffle::kernel(operation, best.width, best.starts.len()) };
@@ -47,6 +49,15 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
         emitter.call_loop_kernel(kernel, group, at, trips)
     })?;
     Some(method.detail(format_args!("{records} trips in {} x {} bytes", best.starts.len(), best.width)))
+}
+
+/// Further along the loop or, if that is short, at the same place in a later trip of the one around it.
+fn prefetch_distance(site: Site, stride: i64) -> i64 {
+    let (span, distance) = (site.node.summary().span(), PREFETCH_DISTANCE as u64);
+    match site.outer_stride {
+        Some(outer) if span <= 2 * distance => outer.wrapping_mul(distance.div_ceil(span) as i64),
+        _ => distance as i64 * stride.signum(),
+    }
 }
 
 /// Where each packed byte of a record lies, if there are at most `limit` and none is converted.

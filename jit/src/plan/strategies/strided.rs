@@ -21,10 +21,10 @@ pub(super) struct Body {
 }
 
 impl Body {
-    pub fn new(planner: &mut Planner, body: &Node) -> Self {
+    pub fn new(planner: &mut Planner, body: &Node, outer_stride: Option<i64>) -> Self {
         let moves = planner.moves(body, MOVES_PER_PASS / 2);
         let unroll = moves.as_ref().map_or(Unroll::NONE, |moves| Unroll::within(MOVES_PER_PASS, moves.len()));
-        Self { step: planner.step(Site::whole(body)), unroll, moves }
+        Self { step: planner.step(Site { outer_stride, ..Site::whole(body) }), unroll, moves }
     }
 
     /// Emits trips that are packed one after another.
@@ -45,7 +45,7 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
         });
         return Some(Method::new(emit?).detail(detail));
     }
-    let body = Body::new(planner, node);
+    let body = Body::new(planner, node, Some(*stride));
     let running_over = running_over(planner, *stride, node);
     let unroll = match &running_over {
         Some(moves) => Unroll { spare_last: true, ..Unroll::within(MOVES_PER_PASS, moves.len()) },
@@ -73,7 +73,7 @@ pub(super) fn unless_fewer(
     if site.is_whole {
         return Some(Method::new(kernel));
     }
-    let body = Body::new(planner, site.node.links().next()?);
+    let body = Body::new(planner, site.node.links().next()?, None);
     let plain =
         strided_loop(planner, site.node, Unroll::NONE, move |emitter, pass, _| body.emit(emitter, pass))?;
     Some(Method::new(move |emitter, at, trips| {
