@@ -1,6 +1,7 @@
 //! Turns a plan into native code, or into text.
 
 mod isa;
+mod machine_code;
 mod memory;
 
 use std::any::Any;
@@ -19,7 +20,7 @@ use memory::{Lender, Pages};
 pub(crate) use memory::{Pool, lock_pool};
 
 use crate::cpu::Cpu;
-use crate::lower::{Count, Emitter, Symbol, entry_signature, placeholder};
+use crate::lower::{Count, Emitter, PATCH_NAMESPACE, Patch, entry_signature};
 use crate::operation::Operation;
 use crate::plan::{Plan, Role};
 
@@ -95,14 +96,8 @@ impl Workspace {
         result
     }
 
-    /// Leaves the IR of function number `index` in the context, and passes `legend` on.
-    fn lower(
-        &mut self,
-        plan: &Plan,
-        index: usize,
-        isa: &dyn TargetIsa,
-        legend: Option<Vec<Symbol>>,
-    ) -> Option<Vec<Symbol>> {
+    /// Leaves the IR of function number `index` in the context, and returns its patches.
+    fn lower(&mut self, plan: &Plan, index: usize, isa: &dyn TargetIsa) -> Vec<Patch> {
         self.context.clear();
         self.context.func.name = UserFuncName::user(0, index as u32);
         self.context.func.signature = entry_signature(isa.default_call_conv());
@@ -113,11 +108,11 @@ impl Workspace {
             operation: function.operation,
             message: (Count::Fixed(1), 0),
             needs_fence: false,
-            legend,
+            patches: Vec::new(),
         };
         plan.emit(function, &mut emitter);
         emitter.builder.finalize(isa.frontend_config());
-        emitter.legend
+        emitter.patches
     }
 }
 
@@ -137,8 +132,8 @@ pub(crate) fn compile(plan: Plan, cpu: Cpu, label: u32) -> Result<Code, Box<Modu
     }
     Workspace::with(|workspace| {
         ids.iter().enumerate().try_for_each(|(index, &id)| {
-            workspace.lower(&plan, index, &*isa, None);
-            module.define_function(id, &mut workspace.context).map_err(Box::new)
+            let patches = workspace.lower(&plan, index, &*isa);
+            machine_code::define(&mut module, id, &mut workspace.context, cpu, &patches)
         })
     })?;
     module.finalize_definitions()?;
@@ -159,10 +154,15 @@ pub(crate) fn listing(plan: &Plan, cpu: Cpu, assemble: bool) -> String {
     Workspace::with(|workspace| {
         for index in 0..plan.functions.len() {
             let _ = writeln!(text, "; u0:{index} is {}(user, packed, count, first)", plan.name(index));
-            for (index, symbol) in
-                workspace.lower(plan, index, &*isa, Some(Vec::new())).iter().flatten().enumerate()
-            {
-                let _ = writeln!(text, "; {:#x} stands for {}", placeholder(index), symbol.name);
+            let patches = workspace.lower(plan, index, &*isa);
+            for (reference, name) in workspace.context.func.params.user_named_funcs() {
+                let _ = match patches.get(name.index as usize).filter(|_| name.namespace == PATCH_NAMESPACE) {
+                    Some(Patch::Symbol(symbol)) => {
+                        writeln!(text, "; {reference} is the address of {}", symbol.name)
+                    }
+                    Some(Patch::Number(number)) => writeln!(text, "; {reference} is {number}"),
+                    None => writeln!(text, "; {reference} is {}", plan.name(name.index as usize)),
+                };
             }
             workspace.context.set_disasm(assemble);
             let body = match assemble {

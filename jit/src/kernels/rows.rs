@@ -1,9 +1,11 @@
-//! Copies rows that are too long for a few scalar moves and too short to pay for a call to `memcpy`,
-//! and rows that are better written past the caches.
+//! Copies rows that are too long for a few of Cranelift's moves.
 
 use super::vector::{Vector, prefetch};
 use super::{CACHE_LINE, Kernel, for_avx2, for_avx512, for_level};
 use crate::cpu::CpuLevel;
+
+/// From this length on, `memcpy` was as fast as a loop or faster on Zen 5.
+pub(crate) const SHORTEST_MEMCPY: usize = 2048;
 
 /// Rows of one length.
 pub(crate) struct Rows {
@@ -99,7 +101,9 @@ impl<const HEAD: usize, const TAIL: usize, const WALK: Walk> CopyRows<HEAD, TAIL
             unsafe {
                 let target = if WALK == SCATTERED { to.wrapping_offset(*listed as isize) } else { to };
                 let source = if WALK == GATHERED { from.wrapping_offset(*listed as isize) } else { from };
-                if HEAD == 0 {
+                if HEAD == 0 && length >= SHORTEST_MEMCPY {
+                    target.copy_from_nonoverlapping(source, length);
+                } else if HEAD == 0 {
                     copy_long::<V>(target, source, length);
                 } else {
                     target.copy_from_nonoverlapping(source, HEAD);

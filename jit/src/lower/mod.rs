@@ -5,8 +5,8 @@ mod moves;
 mod reduce;
 
 use cranelift_codegen::ir::{
-    AbiParam, Endianness, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature, Type,
-    UserExternalName, Value, types,
+    AbiParam, Endianness, ExtFuncData, ExternalName, GlobalValueData, InstBuilder, MemFlagsData, Signature,
+    Type, UserExternalName, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
@@ -64,10 +64,29 @@ impl Trips {
 }
 
 /// The address of a kernel or a table, and what to call it in a dump.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) struct Symbol {
     pub name: &'static str,
     pub address: usize,
+}
+
+/// A constant that is filled in after compiling, so that the IR does not depend on it.
+#[derive(Clone, Copy)]
+pub(crate) enum Patch {
+    Symbol(Symbol),
+    Number(u64),
+}
+
+/// Patch number `i` is the external name `u1:i`. Namespace 0 holds the functions.
+pub(crate) const PATCH_NAMESPACE: u32 = 1;
+
+impl Patch {
+    pub fn value(self) -> u64 {
+        match self {
+            Self::Symbol(symbol) => symbol.address as u64,
+            Self::Number(number) => number,
+        }
+    }
 }
 
 /// Every generated function is `(user, packed, count, first) -> 0`.
@@ -86,8 +105,7 @@ pub(crate) struct Emitter<'a> {
     pub message: (Count, u64),
     /// Whether the function has to end by ordering its streaming stores.
     pub needs_fence: bool,
-    /// Present in a dump, where symbols are numbered so that the text is the same in every run.
-    pub legend: Option<Vec<Symbol>>,
+    pub patches: Vec<Patch>,
 }
 
 impl Emitter<'_> {
@@ -130,13 +148,20 @@ impl Emitter<'_> {
     }
 
     pub fn symbol(&mut self, symbol: Symbol) -> Address {
-        let address = self.legend.as_mut().map_or(symbol.address, |legend| {
-            if !legend.contains(&symbol) {
-                legend.push(symbol);
-            }
-            legend.iter().position(|known| *known == symbol).map_or(0, placeholder)
-        });
-        Address::new(self.constant(address as i64))
+        Address::new(self.patched(Patch::Symbol(symbol)))
+    }
+
+    fn patched(&mut self, patch: Patch) -> Value {
+        let name = self.external_name(PATCH_NAMESPACE, self.patches.len());
+        self.patches.push(patch);
+        let symbol = GlobalValueData::Symbol { name, offset: 0.into(), colocated: false, tls: false };
+        let symbol = self.builder.create_global_value(symbol);
+        self.builder.ins().symbol_value(types::I64, symbol)
+    }
+
+    fn external_name(&mut self, namespace: u32, index: usize) -> ExternalName {
+        let name = UserExternalName::new(namespace, index as u32);
+        ExternalName::user(self.builder.func.declare_imported_user_function(name))
     }
 
     pub fn pointer(&mut self, address: Address) -> Value {
@@ -223,17 +248,20 @@ impl Emitter<'_> {
     /// Calls `kernel(destination, source, count, parameters, first, footprint)`, the form that loop kernels take.
     pub fn call_loop_kernel(&mut self, kernel: Symbol, parameters: Symbol, at: Place, trips: Trips) {
         let parameters = Count::Runtime(self.symbol(parameters).base);
-        let footprint = self.scaled(self.message.0, self.message.1 as i64);
-        self.call_kernel(kernel, at, &[trips.count, parameters, trips.first, footprint]);
+        let count = match trips.count {
+            Count::Fixed(count) => Count::Runtime(self.patched(Patch::Number(count))),
+            runtime => runtime,
+        };
+        let (items, each) = (self.number(self.message.0), self.patched(Patch::Number(self.message.1)));
+        let footprint = Count::Runtime(self.builder.ins().imul(items, each));
+        self.call_kernel(kernel, at, &[count, parameters, trips.first, footprint]);
     }
 
     /// Calls function number `index` of this module, which takes no trips.
     pub fn call_function(&mut self, index: usize, at: Place) {
-        let (convention, function) = (self.builder.func.signature.call_conv, &mut *self.builder.func);
-        let name = ExternalName::user(
-            function.declare_imported_user_function(UserExternalName::new(0, index as u32)),
-        );
-        let signature = function.import_signature(entry_signature(convention));
+        let (name, function) = (self.external_name(0, index), &mut *self.builder.func);
+        let signature = function.signature.clone();
+        let signature = function.import_signature(signature);
         // Not colocated: a relative call reaches only 2 GiB, and code pages may lie further apart.
         let callee =
             function.import_function(ExtFuncData { name, signature, colocated: false, patchable: false });
@@ -241,9 +269,4 @@ impl Emitter<'_> {
         let items = self.number(self.message.0);
         self.builder.ins().call(callee, &[user, packed, items, items]);
     }
-}
-
-/// What stands for symbol number `index` in a dump. It is as wide as a real address.
-pub(crate) fn placeholder(index: usize) -> usize {
-    0x7000_0000_0000 + (index << 16)
 }

@@ -7,6 +7,9 @@ const SMALL_ITEM_BYTES: u64 = 512;
 /// ...and in fewer pieces than this.
 const SMALL_ITEM_RUNS: u64 = 32;
 
+/// Columns at least this far apart share no cache line, so nothing is gained by taking them together.
+pub(super) const WIDEST_CELL: u64 = 128;
+
 pub(crate) struct Items {
     pub item: Node,
     pub extent: i64,
@@ -26,7 +29,8 @@ impl Items {
         let representable = within_memory.min(limit / summary.size);
         // Interleaved items may be reordered only while they are disjoint. More of them are taken in
         // batches, one after another, which keeps the last write to each byte the last.
-        let disjoint = if extent.unsigned_abs() < summary.span() { item.disjoint_copies(extent) } else { 0 };
+        let shares_lines = extent.unsigned_abs() < summary.span().min(WIDEST_CELL);
+        let disjoint = if shares_lines { item.disjoint_copies(extent) } else { 0 };
         let interleaved = disjoint > 1 && disjoint.saturating_mul(summary.size) >= SMALL_ITEM_BYTES;
         let count = if interleaved { representable.min(disjoint) } else { representable };
         let all = Node::repeat(count, extent, item.clone());

@@ -3,12 +3,12 @@
 use super::{Method, Planner, Site};
 use crate::cpu::CpuLevel;
 use crate::description::{Element, Kind, Node};
-use crate::kernels::rows::{self, GATHERED, Rows, SCATTERED, STRETCHES, STRIDED};
+use crate::kernels::rows::{self, GATHERED, Rows, SCATTERED, SHORTEST_MEMCPY, STRETCHES, STRIDED};
 use crate::lower::{Count, Symbol, Trips};
 use crate::operation::Operation;
 
-/// Shorter rows are two of Cranelift's moves. From 2 KiB on, `memcpy` was as fast or faster on Zen 5.
-const LENGTHS: std::ops::Range<u64> = 33..2048;
+/// Shorter rows are two of Cranelift's moves.
+const SHORTEST_ROW: u64 = 33;
 /// A nest with at most this many rows is listed, so that one call takes them all.
 const MOST_ROWS_LISTED: u64 = 256;
 /// With 32 MiB of L3, streaming lost 40% on 6 MiB and gained 15 to 45% from 16 MiB on. It took
@@ -22,7 +22,8 @@ pub(super) fn wide(planner: &mut Planner, site: Site) -> Option<Method> {
     let length = summary.size / summary.runs;
     if planner.cpu.level < CpuLevel::Avx2
         || summary.element != Some(Element::Byte)
-        || !LENGTHS.contains(&length)
+        || length < SHORTEST_ROW
+        || is_streamed(planner, length)
     {
         return None;
     }
@@ -31,7 +32,7 @@ pub(super) fn wide(planner: &mut Planner, site: Site) -> Option<Method> {
     let one_by_one = if operation == Operation::Pack { GATHERED } else { SCATTERED };
     let (walk, stride, list) = match site.node.kind() {
         Kind::Loop { stride, body, .. } if is_run(body) => (STRIDED, *stride, Vec::new()),
-        Kind::Run { .. } if site.is_whole => (STRIDED, 0, Vec::new()),
+        Kind::Run { .. } if site.is_whole && length < SHORTEST_MEMCPY as u64 => (STRIDED, 0, Vec::new()),
         Kind::Table { offsets, body } if is_run(body) && operation != Operation::Copy => {
             (one_by_one, 0, offsets.iter().map(|&offset| offset.try_into().ok()).collect::<Option<_>>()?)
         }
@@ -68,9 +69,7 @@ fn stretches(node: &Node, length: u64, operation: Operation) -> Option<(i64, Vec
 /// The long runs of a message that is larger than the caches are written past them.
 pub(super) fn streamed(planner: &mut Planner, site: Site) -> Option<Method> {
     let Kind::Run { element: Element::Byte, count } = *site.node.kind() else { return None };
-    // One contiguous message is `memcpy`'s business.
-    let is_one_of_many = (SHORTEST_STREAMED_RUN..planner.message_size).contains(&count);
-    if !planner.may_stream() || planner.message_size < SMALLEST_STREAMED_MESSAGE || !is_one_of_many {
+    if !is_streamed(planner, count) {
         return None;
     }
     let kernel = Symbol { name: "streaming copy", address: rows::streaming_kernel(planner.cpu.level) };
@@ -79,4 +78,10 @@ pub(super) fn streamed(planner: &mut Planner, site: Site) -> Option<Method> {
         emitter.call_loop_kernel(kernel, nothing, at, trips);
         emitter.needs_fence = true;
     }))
+}
+
+fn is_streamed(planner: &Planner, length: u64) -> bool {
+    // One contiguous message is `memcpy`'s business.
+    let is_one_of_many = (SHORTEST_STREAMED_RUN..planner.message_size).contains(&length);
+    planner.may_stream() && planner.message_size >= SMALLEST_STREAMED_MESSAGE && is_one_of_many
 }

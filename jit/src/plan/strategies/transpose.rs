@@ -5,6 +5,7 @@ use crate::description::{Element, Kind, Node};
 use crate::kernels::transpose::{self, Matrix};
 use crate::lower::{Count, Emitter, Place, Symbol, Trips};
 use crate::operation::Operation;
+use crate::plan::items::WIDEST_CELL;
 
 /// A transposed message is written past the caches from this size on. On Zen 5 with 32 MiB of L3,
 /// that lost a third at 4 MiB and gained a third at 16 MiB.
@@ -102,7 +103,7 @@ pub(super) fn tiled(planner: &mut Planner, site: Site) -> Option<Method> {
     let Nest { across, down, cell } = nest(planner, site.node)?;
     let moves = planner.moves(cell, 4)?;
     let (lines, shares_lines) =
-        (down.iter().map(|axis| axis.count).product::<u64>(), across.stride.unsigned_abs() < 128);
+        (down.iter().map(|axis| axis.count).product::<u64>(), across.stride.unsigned_abs() < WIDEST_CELL);
     // A column that stays in the L1 cache until the next one needs no help. Few lines do at a stride
     // that is a multiple of 1 KiB, because they fall into the same sets.
     let cached_lines = if down.iter().any(|axis| axis.stride % 1024 == 0) { 8 } else { 256 };
