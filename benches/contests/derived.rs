@@ -18,7 +18,7 @@ struct Particle {
 
 pub fn run(timer: &mut impl Timer) {
     let typed = SlicePacker::<Particle>::new().unwrap();
-    for (size, count) in [(Size::Small, 1), (Size::Large, 500_000)] {
+    for (size, count) in [(Size::Small, 1), (Size::Medium, 3000), (Size::Large, 250_000)] {
         let particles = vec![Particle { id: 1, ..Particle::default() }; count];
         let mut packed = vec![1u8; typed.packed_size(&particles).unwrap()];
         let contest =

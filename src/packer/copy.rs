@@ -61,6 +61,6 @@ impl Packer {
         let (source, destination) = (Side::new(self, source, count)?, Side::new(self, destination, count)?);
         let ascends = self.0.bytes.layout().clone().repeated(count as u64, self.0.extent).is_ascending();
         // As in `memmove`, start at the end that the items move towards: it overwrites only what is done.
-        source.relay(destination, if ascends { STAGING_BYTES } else { usize::MAX }, to > from)
+        source.relay(&destination, if ascends { STAGING_BYTES } else { usize::MAX }, to > from)
     }
 }

@@ -52,12 +52,16 @@ impl Packer {
         destination: impl Into<Destination<'b>>,
         other_count: usize,
     ) -> Result<()> {
-        Side::new(self, source.into().0, count)?.copy_to(Side::new(other, destination.into().0, other_count)?)
+        Side::new(self, source.into().0, count)?.copy_to(&Side::new(
+            other,
+            destination.into().0,
+            other_count,
+        )?)
     }
 }
 
 impl Side<'_> {
-    fn copy_to(self, other: Side) -> Result<()> {
+    fn copy_to(&self, other: &Side) -> Result<()> {
         self.check_signatures(other)?;
         let (ours, theirs) = (&self.packer.0, &other.packer.0);
         if let Some(block) = self.as_block() {
@@ -72,7 +76,7 @@ impl Side<'_> {
     }
 
     /// The items' own memory, if it is their packed stream already.
-    fn as_block(self) -> Option<Packed> {
+    fn as_block(&self) -> Option<Packed> {
         let committed = &self.packer.0;
         let items_touch = self.count == 1 || committed.extent == committed.size as i64;
         let address = committed.bytes.first_byte(self.region.base);
@@ -80,7 +84,7 @@ impl Side<'_> {
             .then_some(Packed { address, len: self.size })
     }
 
-    fn check_signatures(self, other: Side) -> Result<()> {
+    fn check_signatures(&self, other: &Side) -> Result<()> {
         let [source, destination] =
             [self, other].map(|side| side.packer.datatype().element_count() * side.count);
         if source != destination {

@@ -28,9 +28,9 @@ impl<'a> Side<'a> {
     }
 
     /// Packs or unpacks the part of the stream that starts at `offset` and is as long as `packed`.
-    #[inline]
-    pub fn transfer(self, operation: Operation, offset: usize, packed: Packed) -> Result<usize> {
-        let Self { packer, region, count, size } = self;
+    #[inline(always)]
+    pub fn transfer(&self, operation: Operation, offset: usize, packed: Packed) -> Result<usize> {
+        let Self { packer, region, count, size } = *self;
         if offset == 0 && packed.len == size {
             packer.whole(packer.native(), operation, region, count, packed)
         } else {
@@ -39,21 +39,23 @@ impl<'a> Side<'a> {
     }
 
     /// Moves a stream that is not empty to one of the same size, at most `piece` bytes at a time.
-    pub fn relay(self, to: Side, piece: usize, last_first: bool) -> Result<()> {
-        let piece = piece.min(self.size);
-        let (mut stack, mut heap) = ([MaybeUninit::uninit(); STAGED_ON_STACK], Vec::<u8>::new());
-        let staging = if piece <= STAGED_ON_STACK {
-            &mut stack
-        } else {
-            heap.try_reserve_exact(piece).map_err(|_| Error::OutOfMemory { bytes: piece })?;
-            heap.spare_capacity_mut()
-        };
-        let relay = |offset: usize| {
-            let staged = Packed::output(&mut staging[..piece.min(self.size - offset)]);
-            self.transfer(Operation::Pack, offset, staged)?;
-            to.transfer(Operation::Unpack, offset, staged).map(drop)
-        };
+    #[inline]
+    pub fn relay(&self, to: &Side, piece: usize, last_first: bool) -> Result<()> {
+        if self.size <= STAGED_ON_STACK {
+            return self.relay_through(to, 0, &mut [MaybeUninit::uninit(); STAGED_ON_STACK]);
+        }
+        let (piece, mut staging) = (piece.min(self.size), Vec::new());
+        staging.try_reserve_exact(piece).map_err(|_| Error::OutOfMemory { bytes: piece })?;
+        let relay = |offset| self.relay_through(to, offset, &mut staging.spare_capacity_mut()[..piece]);
         let mut offsets = (0..self.size).step_by(piece);
         if last_first { offsets.rev().try_for_each(relay) } else { offsets.try_for_each(relay) }
+    }
+
+    #[inline(always)]
+    fn relay_through(&self, to: &Side, offset: usize, staging: &mut [MaybeUninit<u8>]) -> Result<()> {
+        let len = staging.len().min(self.size - offset);
+        let staged = Packed::output(&mut staging[..len]);
+        self.transfer(Operation::Pack, offset, staged)?;
+        to.transfer(Operation::Unpack, offset, staged).map(drop)
     }
 }
