@@ -4,6 +4,7 @@
 //! Each is written once over [`vector::Vector`], and compiled for every width.
 
 pub(crate) mod elements;
+pub(crate) mod gather;
 pub(crate) mod masked;
 pub(crate) mod planes;
 pub(crate) mod rows;

@@ -1,9 +1,11 @@
 //! The table of strategies. To add one, write its file and give it a line here.
 
+mod by_size;
 mod dispatch;
+mod far_gather;
 mod gather;
-mod grouped;
 mod masked;
+mod move_list;
 mod plain;
 mod planes;
 mod ragged;
@@ -28,11 +30,12 @@ pub(super) const STRATEGIES: &[(&str, Strategy)] = &[
     ("transpose", transpose::in_registers),
     ("interchange", transpose::interchanged),
     ("tiled", transpose::tiled),
-    ("by-address", grouped::by_address),
+    ("prefetched", far_gather::prefetched),
+    ("by-address", far_gather::by_address),
     ("rows", rows::wide),
     ("shuffle", shuffle::plan),
     ("masked", masked::plan),
-    ("by-size", grouped::by_size),
+    ("by-size", by_size::plan),
     ("streamed", rows::streamed),
     ("call", plain::call),
     ("strided", strided::plan),

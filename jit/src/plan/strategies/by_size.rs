@@ -1,13 +1,14 @@
-//! Lists whose trips are made in a better order than they were written in.
+//! Short blocks of different lengths, grouped by size.
 
 use std::rc::Rc;
 
+use super::move_list::MoveList;
 use super::strided::Body;
 use super::{Method, Planner, Site};
 use crate::description::{Element, Kind, Node};
-use crate::lower::{Address, Count, Emitter, Place, Unroll};
+use crate::lower::{Address, Count, Place, Unroll};
 use crate::operation::Operation;
-use crate::plan::tables::{Column, Offsets};
+use crate::plan::tables::Column;
 
 /// The blocks that are sorted by size together. Their bytes stay in the L1 cache meanwhile, and the
 /// loop for each size still runs long enough to pay for its one mispredicted exit.
@@ -16,64 +17,6 @@ const WINDOW: u64 = 128;
 const WIDEST_MOVE: u64 = 32;
 /// Above this average a call for each block is as fast, and the lists would outgrow the description.
 const LONGEST_AVERAGE_BLOCK: u64 = 160;
-
-/// Sorting a gather by address gained 1.3 to 2.7 times once its pages overflowed the TLB of Zen 5, and
-/// lost a third on 8 MiB.
-const SMALLEST_SORTED_SPAN: u64 = 16 << 20;
-const FEWEST_SORTED: u64 = 4096;
-
-/// Moves of one body, each with its own place on both sides.
-#[derive(Clone, Copy)]
-struct MoveList {
-    user: Offsets,
-    packed: Offsets,
-}
-
-impl MoveList {
-    fn new(planner: &mut Planner, moves: &[(i64, u64)]) -> Self {
-        let user = Offsets::new(planner, moves.iter().map(|&(user, _)| user));
-        Self { user, packed: Offsets::new(planner, moves.iter().map(|&(_, packed)| packed as i64)) }
-    }
-
-    fn emit(self, emitter: &mut Emitter, at: Place, first: Count, count: Count, body: &Body, unroll: Unroll) {
-        let cursors = [self.user.column.cursor(emitter, first), self.packed.column.cursor(emitter, first)];
-        emitter.repeat_unrolled(count, unroll, cursors, |emitter, pass, _| {
-            for &[user, packed] in pass {
-                let mut place = self.user.locate(emitter, at, user);
-                if emitter.operation != Operation::Copy {
-                    place.packed = self.packed.add_to(emitter, at.packed, packed);
-                }
-                body.step.emit_whole(emitter, place);
-            }
-        });
-    }
-}
-
-/// A gather over many pages goes through them in order, and lets the packed side, which is smaller,
-/// take the jumps.
-pub(super) fn by_address(planner: &mut Planner, site: Site) -> Option<Method> {
-    let Kind::Table { offsets, body } = site.node.kind() else { return None };
-    let (span, trips) = (site.node.summary().span(), site.node.trips());
-    let is_far = span >= SMALLEST_SORTED_SPAN;
-    // Each page should be met more than once, and by blocks that are a fraction of a cache line.
-    let shares_pages = trips >= FEWEST_SORTED && span / trips <= 4096 && body.size() <= WIDEST_MOVE;
-    let jumps = || offsets.windows(2).filter(|pair| pair[0].abs_diff(pair[1]) > 1 << 16).count() as u64;
-    if !site.is_whole || !is_far || !shares_pages || jumps() < trips / 2 || !planner.may_reorder(site.node) {
-        return None;
-    }
-    let list = planner.memo(site.node, |planner| {
-        let mut moves: Vec<_> =
-            offsets.iter().zip(0..).map(|(&offset, trip)| (offset, trip * body.size())).collect();
-        moves.sort_unstable_by_key(|&(offset, _)| offset);
-        MoveList::new(planner, &moves)
-    });
-    let body = Body::new(planner, body, None);
-    let child = body.step.clone();
-    let method = Method::new(move |emitter, at, trips| {
-        list.emit(emitter, at, trips.first, trips.count, &body, body.unroll)
-    });
-    Some(method.using([child]))
-}
 
 /// The moves of one width, window after window.
 #[derive(Clone, Copy)]
@@ -86,7 +29,7 @@ struct SizeClass {
 
 /// Short blocks of different lengths are cut into moves of a few widths, and each width gets a loop
 /// of its own, so that no branch depends on a length.
-pub(super) fn by_size(planner: &mut Planner, site: Site) -> Option<Method> {
+pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     let Kind::Ragged { unit, .. } = site.node.kind() else { return None };
     let Kind::Run { element, .. } = *unit.kind() else { return None };
     planner.moves(&Node::run(element, 1), 1)?;
