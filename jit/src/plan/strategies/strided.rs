@@ -38,19 +38,15 @@ impl Body {
 
 pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     let Kind::Loop { stride, body: node, .. } = site.node.kind() else { return None };
-    if let Some(moves) = far_stores(planner, site.node, node) {
-        let detail = format!("each row unrolled, moves: {}", moves.len());
-        let emit = strided_loop(planner, site.node, Unroll::NONE, move |emitter, pass, _| {
-            moves.emit_each(emitter, pass)
-        });
-        return Some(Method::new(emit?).detail(detail));
-    }
     let body = Body::new(planner, node, Some(*stride));
     let running_over = running_over(planner, *stride, node);
-    let unroll = match &running_over {
+    let mut unroll = match &running_over {
         Some(moves) => Unroll { spare_last: true, ..Unroll::within(MOVES_PER_PASS, moves.len()) },
         None => body.unroll,
     };
+    if is_short_far_row(planner, site, &body) {
+        unroll.factor = site.node.trips().next_power_of_two();
+    }
     let detail =
         format!("unrolled x{}{}", unroll.factor, if unroll.spare_last { ", stores run over" } else { "" });
     let child = body.step.clone();
@@ -115,12 +111,12 @@ fn running_over(planner: &Planner, stride: i64, body: &Node) -> Option<Moves> {
     (moves.len() < exact.len()).then_some(moves)
 }
 
-/// A short row of stores to different cache lines is written out in full, so that each instruction has
-/// the outer loop's stride, for long enough that the processor prefetches it. On Zen 5 that made a
+/// A short row of moves in different cache lines is written out in full, so that each instruction has
+/// the outer loop's stride, for long enough that the processor prefetches it. On Zen 5 that unpacked a
 /// face of 64 x 64 doubles 1.4 times as fast.
-fn far_stores(planner: &Planner, node: &Node, row: &Node) -> Option<Moves> {
-    let misses_the_first_cache = (64 << 10..8 << 20).contains(&planner.footprint) && node.trips() >= 16;
-    let is_far = matches!(row.kind(), Kind::Loop { stride, .. } if stride.unsigned_abs() >= 256);
-    (planner.operation.writes_user_memory() && misses_the_first_cache && is_far)
-        .then(|| planner.moves(row, 128))?
+fn is_short_far_row(planner: &Planner, site: Site, body: &Body) -> bool {
+    let misses_the_first_cache = (64 << 10..8 << 20).contains(&planner.footprint);
+    let is_far = site.node.pitch().is_some_and(|stride| stride.unsigned_abs() >= 256);
+    let is_short = body.moves.as_ref().is_some_and(|moves| site.node.trips() <= (128 / moves.len()) as u64);
+    site.is_whole && site.outer_stride.is_some() && misses_the_first_cache && is_far && is_short
 }
