@@ -57,7 +57,12 @@ use crate::{Datatype, Result};
 /// # Ok::<(), packjit::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Packer(Arc<Committed>);
+pub struct Packer(
+    Arc<Committed>,
+    /// The displacement of the byte that is packed first. Every address of a call waits for it, and a
+    /// second load on that path made small unpacks a sixth slower.
+    usize,
+);
 
 struct Committed {
     bytes: Program,
@@ -93,8 +98,11 @@ impl Datatype {
     /// As for [`commit`](Self::commit).
     pub fn commit_with(&self, options: &Options) -> Result<Packer> {
         let (settings, verify) = options.resolve()?;
-        let packer = Packer(Arc::new(Committed {
-            bytes: self.program(View::Bytes, settings, verify),
+        let bytes = self.program(View::Bytes, settings, verify);
+        bytes.prepare(packjit_jit::Routine::PackAndUnpack, false);
+        let first_byte = bytes.first_byte(0);
+        let committed = Committed {
+            bytes,
             size: self.size(),
             extent: self.extent(),
             true_lb: self.true_lb(),
@@ -106,9 +114,8 @@ impl Datatype {
             numbers: OnceLock::new(),
             tagged: OnceLock::new(),
             signature: SignatureClass::unique(),
-        }));
-        packer.0.bytes.prepare(packjit_jit::Routine::PackAndUnpack, false);
-        Ok(packer)
+        };
+        Ok(Packer(Arc::new(committed), first_byte))
     }
 
     fn program(&self, view: View, settings: Settings, verify: bool) -> Program {

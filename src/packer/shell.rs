@@ -60,7 +60,7 @@ impl Packer {
         count: usize,
         regions: &[Region],
     ) -> Option<Direct> {
-        let direct = engine.program.direct(operation, count).filter(|_| !engine.can_misfit)?;
+        let direct = engine.program.direct(operation, count, self.1).filter(|_| !engine.can_misfit)?;
         // There is no direct call for a count at which these overflow.
         let last = (count as i64 - 1) * self.0.extent;
         let (low, high) = (self.0.true_lb + last.min(0), self.0.true_ub + last.max(0));
@@ -74,7 +74,7 @@ impl Packer {
         let operation = if unpack { Operation::Unpack } else { Operation::Pack };
         self.0
             .bytes
-            .direct(operation, count)
+            .direct(operation, count, self.1)
             .filter(|_| (self.0.size * count) as isize <= packed_len as isize)
     }
 

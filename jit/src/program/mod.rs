@@ -87,10 +87,11 @@ impl Program {
     }
 
     /// Generated code that does all of [`Self::run`] in one call, if there is some yet. Where there is,
-    /// `count` is not 0, and the packed size and every displacement fit an `i64`.
+    /// `count` is not 0, and the packed size and every displacement fit an `i64`. `first_byte` is the
+    /// caller's own copy of `self.first_byte(0)`.
     #[inline]
-    pub fn direct(&self, operation: Operation, count: usize) -> Option<Direct> {
-        self.shortcuts[Shortcut::index(operation)].direct(operation, count, self.layout.offset)
+    pub fn direct(&self, operation: Operation, count: usize, first_byte: usize) -> Option<Direct> {
+        self.shortcuts[Shortcut::index(operation)].direct(operation, count, first_byte)
     }
 
     /// The address of the byte that is packed first.

@@ -27,7 +27,8 @@ impl Direct {
     /// Makes the call, and returns 0 so that a C function can end by jumping to it.
     ///
     /// # Safety
-    /// As for [`Program::run`](crate::Program::run), and that program is still alive.
+    /// As for [`Program::run`](crate::Program::run), and that program is still alive and was given
+    /// its true first byte.
     #[inline]
     pub unsafe fn run(self, base: usize, packed: usize) -> i32 {
         let packed = packed.wrapping_add(self.operation.packed_side(self.offset, 0));
@@ -48,12 +49,12 @@ impl Shortcut {
     }
 
     #[inline]
-    pub fn direct(&self, operation: Operation, count: usize, offset: i64) -> Option<Direct> {
+    pub fn direct(&self, operation: Operation, count: usize, offset: usize) -> Option<Direct> {
         (count.wrapping_sub(1) < self.most_items.load(Ordering::Acquire)).then(|| {
             let entry = self.entries[usize::from(count != 1)].load(Ordering::Relaxed);
             // SAFETY: `open` stores both entries before it raises `most_items` from 0.
             let entry = unsafe { std::mem::transmute::<*mut (), Entry>(entry) };
-            Direct { entry, operation, count, offset: offset as usize }
+            Direct { entry, operation, count, offset }
         })
     }
 
