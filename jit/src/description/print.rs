@@ -9,12 +9,19 @@ use super::{Element, Kind, Layout, Node};
 /// Longer lists end in an ellipsis, so that a dump of a million blocks stays readable.
 const LISTED: usize = 12;
 
-/// The one line that describes a node without its children.
+/// The one line that describes a node without its children. `{:#}` is for one whose trips are chosen at run time.
 impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let trips = self.trips();
+        // The loop over the items is as long as arithmetic allows, which is no news.
+        let trips = match self.trips() {
+            _ if f.alternate() && self.size().max(self.summary().span()) >> 61 != 0 => {
+                "any number of".to_owned()
+            }
+            trips if f.alternate() => format!("up to {trips}"),
+            trips => trips.to_string(),
+        };
         match self.kind() {
-            Kind::Run { element: Element::Byte, .. } if trips == 1 => f.write_str("run of 1 byte"),
+            Kind::Run { element: Element::Byte, .. } if trips == "1" => f.write_str("run of 1 byte"),
             Kind::Run { element: Element::Byte, .. } => write!(f, "run of {trips} bytes"),
             Kind::Run { element, .. } => write!(f, "run of {trips} x {element}"),
             Kind::Loop { stride, .. } => write!(f, "loop {trips} times, stride {stride}"),

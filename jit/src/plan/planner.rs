@@ -105,7 +105,7 @@ impl Planner {
         let chosen = STRATEGIES.iter().find_map(|(name, plan)| Some((*name, plan(self, site)?)));
         self.depth -= 1;
         let (strategy, method) = chosen.expect("the plain strategies take every node between them");
-        Rc::new(Step { strategy, node: site.node.clone(), method })
+        Rc::new(Step { strategy, node: site.node.clone(), is_whole: site.is_whole, method })
     }
 
     pub fn has_budget(&self) -> bool {

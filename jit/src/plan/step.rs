@@ -41,6 +41,7 @@ impl Method {
 pub(crate) struct Step {
     pub strategy: &'static str,
     pub node: Node,
+    pub(super) is_whole: bool,
     pub(super) method: Method,
 }
 
@@ -58,7 +59,8 @@ impl Step {
     }
 
     pub(super) fn print(&self, f: &mut fmt::Formatter<'_>, depth: usize) -> fmt::Result {
-        write!(f, "{:indent$}{}: {}", "", self.strategy, self.node, indent = 2 * depth)?;
+        write!(f, "{:indent$}{}: ", "", self.strategy, indent = 2 * depth)?;
+        if self.is_whole { write!(f, "{}", self.node) } else { write!(f, "{:#}", self.node) }?;
         if !self.method.detail.is_empty() {
             write!(f, " ({})", self.method.detail)?;
         }
