@@ -85,9 +85,9 @@ impl<const N: usize> Kernel for Interleave<N> {
                     prefetch(source.wrapping_offset(offset + 2048));
                 }
                 for (pickers, offset) in pickers.iter().zip(planes.to.offsets) {
-                    let mut output = V::zero();
-                    for (&input, &picker) in inputs.iter().zip(pickers) {
-                        output = output.pick(input, picker);
+                    let mut output = inputs[0].permute(pickers[0]);
+                    for further in 1..N {
+                        output = output.pick(inputs[further], pickers[further]);
                     }
                     output.store(target.wrapping_offset(offset));
                 }

@@ -85,9 +85,10 @@ impl<V: Vector, const WINDOWS: usize, const WAY: u8> Mover<V, WINDOWS, WAY> {
                 UNPACK => V::load(packed),
                 _ => V::zero(),
             };
-            for (offset, mask, picker) in self.windows {
+            for (index, (offset, mask, picker)) in self.windows.into_iter().enumerate() {
                 let window = user.wrapping_offset(offset);
                 match WAY {
+                    PACK if index == 0 => vector = V::load_window(window, picker).permute(picker),
                     PACK => vector = vector.pick(V::load_window(window, picker), picker),
                     UNPACK => vector.permute(picker).store_masked(window, mask),
                     _ => V::load_masked(packed.wrapping_offset(offset), mask).store_masked(window, mask),

@@ -35,7 +35,9 @@ pub(super) trait Vector: Copy {
     unsafe fn picker(window: &Window) -> Self::Picker;
     /// Loads a window. Its gaps are masked out, or else read in `asm!`.
     unsafe fn load_window(from: *const u8, picker: Self::Picker) -> Self;
-    /// Adds the bytes that a window picks from `source`, which are zero so far.
+    /// The bytes that a window picks from `self`. The others are whatever [`Self::pick`] can replace.
+    unsafe fn permute(self, picker: Self::Picker) -> Self;
+    /// Adds the bytes that a further window picks from `source`.
     unsafe fn pick(self, source: Self, picker: Self::Picker) -> Self;
 
     /// Stores the first `length` bytes.
@@ -55,11 +57,6 @@ pub(super) trait Vector: Copy {
     }
 
     unsafe fn store_masked(self, _to: *mut u8, _mask: u64) {
-        unreachable!("planned only for AVX-512")
-    }
-
-    /// Takes each byte from the place that a window's indices name.
-    unsafe fn permute(self, _picker: Self::Picker) -> Self {
         unreachable!("planned only for AVX-512")
     }
 

@@ -80,6 +80,11 @@ impl Vector for V128 {
     }
 
     #[inline(always)]
+    unsafe fn permute(self, picker: Self) -> Self {
+        vqtbl1q_u8(self, picker)
+    }
+
+    #[inline(always)]
     unsafe fn pick(self, source: Self, picker: Self) -> Self {
         vqtbx1q_u8(self, source, picker)
     }

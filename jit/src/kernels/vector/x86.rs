@@ -85,8 +85,13 @@ impl Vector for V128 {
     }
 
     #[inline(always)]
+    unsafe fn permute(self, picker: Self) -> Self {
+        _mm_shuffle_epi8(self, picker)
+    }
+
+    #[inline(always)]
     unsafe fn pick(self, source: Self, picker: Self) -> Self {
-        _mm_or_si128(self, _mm_shuffle_epi8(source, picker))
+        _mm_or_si128(self, source.permute(picker))
     }
 }
 
@@ -119,8 +124,13 @@ impl Vector for V256 {
     }
 
     #[inline(always)]
+    unsafe fn permute(self, picker: Self) -> Self {
+        _mm256_permutevar8x32_epi32(self, picker)
+    }
+
+    #[inline(always)]
     unsafe fn pick(self, source: Self, picker: Self) -> Self {
-        let words = _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(source, picker));
+        let words = _mm256_castsi256_ps(source.permute(picker));
         _mm256_castps_si256(_mm256_blendv_ps(words, _mm256_castsi256_ps(self), _mm256_castsi256_ps(picker)))
     }
 }

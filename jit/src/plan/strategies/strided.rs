@@ -10,6 +10,8 @@ use crate::plan::Step;
 
 /// Moves in one pass of an unrolled loop. On Zen 5, 8 were as fast as 16 and a third faster than 1.
 const MOVES_PER_PASS: usize = 8;
+/// Beyond the L2 cache four times as many keep more misses in flight, which gained a tenth.
+const SMALLEST_UNROLLED_FURTHER: u64 = 4 << 20;
 /// The memory contract lets a load cover a gap only if it is narrower than this.
 pub(super) const UNREADABLE_GAP: i64 = 4096;
 
@@ -46,6 +48,8 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     };
     if is_short_far_row(planner, site, &body) {
         unroll.factor = site.node.trips().next_power_of_two();
+    } else if unroll.factor > 1 && planner.footprint >= SMALLEST_UNROLLED_FURTHER {
+        unroll.factor *= 4;
     }
     let detail =
         format!("unrolled x{}{}", unroll.factor, if unroll.spare_last { ", stores run over" } else { "" });
