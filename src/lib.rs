@@ -71,3 +71,7 @@ pub use typed::{__fields, Collection, Pack, SlicePacker, TypedPacker, Unpack};
 #[cfg(all(doctest, feature = "derive", feature = "ndarray"))]
 #[doc = include_str!("../docs/rust.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
