@@ -4,6 +4,7 @@ mod contract;
 mod corpus;
 mod external32;
 mod extremes;
+mod golden;
 mod normal_form;
 mod random;
 mod reductions;
