@@ -22,12 +22,14 @@ const NEEDS: &[(&str, CpuLevel)] = &[
 fn beyond_the_caches() -> impl Iterator<Item = Case> {
     let mut picks: Vec<i64> = (0..9001).map(|pick| pick * 251 + pick % 7).collect();
     Dice::seeded(0).shuffle(&mut picks);
-    let gather = Datatype::indexed_block(1, &picks, &Datatype::DOUBLE);
+    let places: Vec<i64> = picks.iter().map(|pick| 8 * pick).collect();
+    let [words, odd, pairs] = [(1, Datatype::DOUBLE), (31, Datatype::BYTE), (1, Datatype::SHORT_INT)]
+        .map(|(length, cell)| Datatype::hindexed_block(length, &places, &cell));
     // The same picks in many arrays: more than the caches hold, each within the TLB's reach.
     let near: Vec<i64> = picks.iter().map(|pick| pick / 4).collect();
     let fields =
         Datatype::hvector(33, 1, 1 << 20, &Datatype::hindexed_block(3, &near, &Datatype::SHORT).unwrap());
-    let listed = [gather, fields, packjit_testkit::shapes::ragged(30_001)];
+    let listed = [words, odd, pairs, fields, packjit_testkit::shapes::ragged(30_001)];
     let written = [
         (1, "hvector(2100, 8001, 8013, byte)"),
         (1027, "resized(0, 8, vector(1032, 1, 1040, double))"),
