@@ -8,6 +8,7 @@ mod golden;
 mod normal_form;
 mod random;
 mod reductions;
+mod sparse;
 mod strategies;
 
 use packjit::Predefined;

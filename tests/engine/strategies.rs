@@ -58,6 +58,34 @@ fn types_that_are_too_large_to_compile_in_full_are_moved_rightly() {
     beyond_the_budget().for_each(|case| try_case(&case, |trial| trial.check_all()));
 }
 
+/// Strategies choose their moves by the length of a block, which chance alone would not cover.
+#[test]
+fn blocks_of_every_length_are_moved_rightly() {
+    let places: Vec<i64> = (0..19).map(|block| 700 * block + block * block).collect();
+    for length in (1..=330).chain(2040..=2056) {
+        let strided = Datatype::hvector(19, length, length + 3, &Datatype::BYTE);
+        for datatype in [strided, Datatype::hindexed_block(length, &places, &Datatype::BYTE)] {
+            try_case(&Case { datatype: datatype.unwrap(), count: 1 }, |trial| trial.check(Check::Whole));
+        }
+    }
+}
+
+/// Whole vectors, groups and tiles, and every remainder.
+#[test]
+fn loops_of_every_count_are_moved_rightly() {
+    for count in 1..=70 {
+        for text in [
+            format!("vector({}, 1, 3, byte)", count + 40),
+            format!("contiguous({count}, struct([1, 1, 1], [0, 4, 8], [char, int, short]))"),
+            format!("hvector({count}, 3, 20, float)"),
+            format!("hvector({count}, 1, 4, vector(21, 1, 80, float))"),
+            format!("hvector(21, 1, 2, vector({count}, 1, 32, short))"),
+        ] {
+            try_case(&Case::parse(1, &text), |trial| trial.check(Check::Whole));
+        }
+    }
+}
+
 #[test]
 fn messages_larger_than_the_caches_are_moved_rightly() {
     for case in beyond_the_caches() {
