@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::time::Duration;
 use std::{ptr, thread};
 
 use packjit::{Datatype, Destination, Error, Reduction, Source};
@@ -15,11 +16,7 @@ fn another_thread_may_own_the_gaps() {
     for_cases(60, 1 << 7..1 << 12, |case, dice| {
         let ((len, base), count) = (case.buffer(), case.count);
         let memory: Vec<_> = (0..len).map(|_| AtomicU8::new(0)).collect();
-        let gaps = TypeMap::new(case).gaps();
-        let mut owned: Vec<_> = gaps.iter().flat_map(|gap| [gap.start, gap.end - 1]).collect();
-        owned.dedup();
-        dice.shuffle(&mut owned);
-        owned.truncate(16);
+        let owned: Vec<_> = TypeMap::new(case).gaps().iter().take(500).map(|gap| gap.start).collect();
         let (packed, other) = (vec![0u8; 2 * case.size()], dice.bytes(len));
         let can_sum = case.datatype.element_type().is_some_and(|basic| is_defined(Reduction::Sum, basic));
         // SAFETY: the other thread touches only gaps.
@@ -27,27 +24,34 @@ fn another_thread_may_own_the_gaps() {
         let (packers, rounds) = (every_engine(&case.datatype), AtomicUsize::new(0));
         thread::scope(|scope| {
             let writer = scope.spawn(|| {
-                while rounds.load(Relaxed) == 0 {
-                    thread::yield_now();
-                }
-                for packer in packers.iter().flat_map(|packer| [packer; 40]) {
-                    packer.unpack(&packed, user(), count).unwrap();
-                    packer.unpack_range(&packed[..case.size() - 2], 1, user(), count).unwrap();
-                    packer.copy(Source::at(&other, base), user(), count).unwrap();
-                    packer.unpack_external(&packed, user(), count).unwrap();
-                    assert_eq!(packer.accumulate(&packed, user(), count, Reduction::Sum).is_ok(), can_sum);
+                for packer in &packers {
+                    let write = || {
+                        packer.unpack(&packed, user(), count).unwrap();
+                        packer.unpack_range(&packed[..case.size() - 2], 1, user(), count).unwrap();
+                        packer.copy(Source::at(&other, base), user(), count).unwrap();
+                        packer.unpack_external(&packed, user(), count).unwrap();
+                        assert_eq!(
+                            packer.accumulate(&packed, user(), count, Reduction::Sum).is_ok(),
+                            can_sum
+                        );
+                    };
+                    // The first calls compile.
+                    write();
+                    let end = rounds.load(Relaxed) + 20;
+                    while rounds.load(Relaxed) < end {
+                        write();
+                    }
                 }
             });
+            // Waking from a sleep interrupts the writer anywhere, even where both share one core.
+            let mut lost = None;
             while !writer.is_finished() {
+                thread::sleep(Duration::from_micros(1));
                 let round = rounds.fetch_add(1, Relaxed) as u8;
-                for &gap in &owned {
-                    assert_eq!(
-                        memory[gap].swap(round.wrapping_add(1), Relaxed),
-                        round,
-                        "gap byte {gap} was written"
-                    );
-                }
+                let is_lost = |&&gap: &&usize| memory[gap].swap(round.wrapping_add(1), Relaxed) != round;
+                lost = lost.or(owned.iter().filter(is_lost).min());
             }
+            assert_eq!(lost, None, "a gap was written");
         });
     });
 }

@@ -87,6 +87,18 @@ fn loops_of_every_count_are_moved_rightly() {
 }
 
 #[test]
+fn lists_that_are_regular_but_for_a_few_blocks_are_moved_rightly() {
+    let exceptions: [&[i64]; 5] = [&[0], &[199], &[100], &[0, 1, 197, 198, 199], &[64, 66, 131, 198]];
+    for (odd, shortening) in exceptions.into_iter().flat_map(|odd| [(odd, 0), (odd, 1)]) {
+        let block =
+            |row| if odd.contains(&row) { (3 - shortening, 7 * row + 1 + row % 2) } else { (3, 7 * row) };
+        let (lengths, places): (Vec<_>, Vec<_>) = (0..200).map(block).unzip();
+        let datatype = Datatype::indexed(&lengths, &places, &Datatype::INT).unwrap();
+        try_case(&Case { datatype, count: 2 }, |trial| trial.check_all());
+    }
+}
+
+#[test]
 fn messages_larger_than_the_caches_are_moved_rightly() {
     for case in beyond_the_caches() {
         try_case(&case, |trial| {
