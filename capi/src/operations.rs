@@ -95,17 +95,44 @@ unsafe fn inwards<'a>(
 /// # Safety
 /// The header's contract.
 #[inline(always)]
-unsafe fn jump(
+unsafe fn whole(
     packer: Option<&Packer>,
-    unpack: bool,
     base: *const c_void,
     count: usize,
     packed: *const c_void,
     len: usize,
-) -> Option<c_int> {
-    let direct = packer.filter(|_| !base.is_null() && !packed.is_null())?.0.direct(unpack, count, len)?;
-    // SAFETY: `direct` has checked the count and the length; the caller vouches for the memory.
-    Some(unsafe { direct.run(base.expose_provenance(), packed.expose_provenance()) })
+    unpack: bool,
+) -> c_int {
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn in_general(
+        packer: Option<&Packer>,
+        base: *const c_void,
+        count: usize,
+        packed: *const c_void,
+        len: usize,
+        unpack: bool,
+    ) -> c_int {
+        guard(|| {
+            if unpack {
+                // SAFETY: the header's contract.
+                let (packer, packed, destination) =
+                    unsafe { inwards(packer, packed, len, base.cast_mut(), count) }?;
+                return Ok(packer.unpack(packed, destination, count).map(drop)?);
+            }
+            // SAFETY: the header's contract.
+            let (packer, source, packed) = unsafe { outwards(packer, base, count, packed.cast_mut(), len) }?;
+            Ok(packer.pack(source, count, packed).map(drop)?)
+        })
+    }
+    let plain = packer.filter(|_| !base.is_null() && !packed.is_null());
+    // SAFETY: `direct` checks the count and the length; the caller vouches for the memory.
+    unsafe {
+        match plain.and_then(|packer| packer.0.direct(unpack, count, len)) {
+            Some(direct) => direct.run(base.expose_provenance(), packed.expose_provenance()),
+            None => in_general(packer, base, count, packed, len, unpack),
+        }
+    }
 }
 
 /// Packs `count` items into the start of `packed`.
@@ -117,26 +144,8 @@ pub unsafe extern "C" fn packjit_pack(
     packed: *mut c_void,
     packed_len: usize,
 ) -> c_int {
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn in_general(
-        packer: Option<&Packer>,
-        base: *const c_void,
-        count: usize,
-        packed: *mut c_void,
-        len: usize,
-    ) -> c_int {
-        guard(|| {
-            // SAFETY: the header's contract.
-            let (packer, source, packed) = unsafe { outwards(packer, base, count, packed, len) }?;
-            Ok(packer.pack(source, count, packed).map(drop)?)
-        })
-    }
     // SAFETY: the header's contract.
-    unsafe {
-        jump(packer, false, base, count, packed, packed_len)
-            .unwrap_or_else(|| in_general(packer, base, count, packed, packed_len))
-    }
+    unsafe { whole(packer, base, count, packed, packed_len, false) }
 }
 
 /// Unpacks `count` items from the start of `packed`.
@@ -148,26 +157,8 @@ pub unsafe extern "C" fn packjit_unpack(
     base: *mut c_void,
     count: usize,
 ) -> c_int {
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn in_general(
-        packer: Option<&Packer>,
-        packed: *const c_void,
-        len: usize,
-        base: *mut c_void,
-        count: usize,
-    ) -> c_int {
-        guard(|| {
-            // SAFETY: the header's contract.
-            let (packer, packed, destination) = unsafe { inwards(packer, packed, len, base, count) }?;
-            Ok(packer.unpack(packed, destination, count).map(drop)?)
-        })
-    }
     // SAFETY: the header's contract.
-    unsafe {
-        jump(packer, true, base, count, packed, packed_len)
-            .unwrap_or_else(|| in_general(packer, packed, packed_len, base, count))
-    }
+    unsafe { whole(packer, base, count, packed, packed_len, true) }
 }
 
 /// Packs bytes `offset..offset + len` of the packed stream, cut anywhere. A range past its end is an error.

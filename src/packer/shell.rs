@@ -101,7 +101,24 @@ impl Packer {
 
     /// Packs or unpacks the bytes of the stream from `offset` on, for as many whole elements of the
     /// program as `packed` holds, and returns how many bytes that was.
+    #[inline(always)]
     pub(super) fn range(
+        &self,
+        engine: Engine,
+        operation: Operation,
+        user: Region,
+        count: usize,
+        offset: usize,
+        packed: Packed,
+    ) -> Result<usize> {
+        if offset == 0 && engine.item_size.checked_mul(count) == Some(packed.len) {
+            self.whole(engine, operation, user, count, packed)
+        } else {
+            self.part(engine, operation, user, count, offset, packed)
+        }
+    }
+
+    fn part(
         &self,
         engine: Engine,
         operation: Operation,
@@ -113,9 +130,6 @@ impl Packer {
         let (size, layout) = (self.check(engine.program, user, count)?, engine.program.layout());
         let end = offset.checked_add(packed.len).filter(|&end| end <= size);
         let end = end.ok_or(Error::RangePastEnd { offset, len: packed.len, size })?;
-        if packed.len == size {
-            return self.whole(engine, operation, user, count, packed);
-        }
         if layout.element_start(offset as u64) != offset as u64 {
             return Err(Error::InsideElement { offset });
         }

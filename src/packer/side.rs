@@ -30,12 +30,7 @@ impl<'a> Side<'a> {
     /// Packs or unpacks the part of the stream that starts at `offset` and is as long as `packed`.
     #[inline(always)]
     pub fn transfer(&self, operation: Operation, offset: usize, packed: Packed) -> Result<usize> {
-        let Self { packer, region, count, size } = *self;
-        if offset == 0 && packed.len == size {
-            packer.whole(packer.native(), operation, region, count, packed)
-        } else {
-            packer.range(packer.native(), operation, region, count, offset, packed)
-        }
+        self.packer.range(self.packer.native(), operation, self.region, self.count, offset, packed)
     }
 
     /// Moves a stream that is not empty to one of the same size, at most `piece` bytes at a time.

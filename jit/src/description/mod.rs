@@ -2,6 +2,7 @@
 
 mod disjoint;
 mod element;
+mod equality;
 mod node;
 mod print;
 mod runs;

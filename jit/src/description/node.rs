@@ -1,6 +1,6 @@
 //! One loop, or the run at the bottom.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -241,6 +241,7 @@ impl Node {
         Arc::as_ptr(&self.0).addr()
     }
 
+    #[inline]
     pub fn structure_hash(&self) -> u64 {
         self.0.hash
     }
@@ -260,49 +261,5 @@ impl Node {
 
     pub(super) fn disjoint_memo(&self) -> &OnceLock<bool> {
         &self.0.disjoint
-    }
-
-    /// Compares in full. `proved` holds the pairs found equal, which keeps shared children linear.
-    fn equals(&self, other: &Self, proved: &mut HashSet<(usize, usize)>) -> bool {
-        if self.id() == other.id() {
-            return true;
-        }
-        if self.0.hash != other.0.hash || self.trips() != other.trips() {
-            return false;
-        }
-        match (self.kind(), other.kind()) {
-            (Kind::Run { element: a, .. }, Kind::Run { element: b, .. }) => a == b,
-            (Kind::Loop { stride: a, body, .. }, Kind::Loop { stride: b, body: other, .. }) => {
-                a == b && body.equals(other, proved)
-            }
-            (Kind::Table { offsets: a, body }, Kind::Table { offsets: b, body: other }) => {
-                a == b && body.equals(other, proved)
-            }
-            (
-                Kind::Ragged { offsets: a, starts, unit },
-                Kind::Ragged { offsets: b, starts: theirs, unit: other },
-            ) => a == b && starts == theirs && unit.equals(other, proved),
-            (Kind::Sequence { parts: a }, Kind::Sequence { parts: b }) => a.iter().zip(b).all(|(a, b)| {
-                let seen = a.node.is_shared() && !proved.insert((a.node.id(), b.node.id()));
-                a.offset == b.offset && (seen || a.node.equals(&b.node, proved))
-            }),
-            _ => false,
-        }
-    }
-}
-
-impl PartialEq for Node {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
-            || (self.0.hash == other.0.hash && self.equals(other, &mut HashSet::default()))
-    }
-}
-
-impl Eq for Node {}
-
-impl Hash for Node {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.hash);
     }
 }

@@ -14,6 +14,7 @@ mod vector;
 pub(crate) mod x87;
 
 use vector::Vector;
+pub(crate) use vector::Window;
 
 use crate::cpu::CpuLevel;
 

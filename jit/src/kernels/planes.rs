@@ -1,7 +1,7 @@
 //! Converts between records of two to four equal fields and one plane for each field.
 
-use super::shuffle::{MOST_WINDOWS, NO_BYTE, Window};
-use super::vector::{Vector, prefetch};
+use super::shuffle::MOST_WINDOWS;
+use super::vector::{Vector, Window, prefetch};
 use super::{Kernel, for_avx2, for_avx512, for_simd128};
 
 pub(crate) const MOST_PLANES: usize = MOST_WINDOWS;
@@ -25,8 +25,7 @@ struct Side {
 impl Planes {
     /// For fields of `size` bytes, planes at `starts`, and vectors of `width` bytes.
     pub fn new(size: usize, starts: &[isize], width: usize, makes_records: bool) -> Self {
-        let blank = Window { indices: [NO_BYTE; 64], offset: 0, user_mask: u64::MAX, packed_mask: 0 };
-        let mut picks = [[blank; MOST_PLANES]; MOST_PLANES];
+        let mut picks = [[Window::EMPTY; MOST_PLANES]; MOST_PLANES];
         for byte in 0..starts.len() * width {
             let (record, field) = (byte / size / starts.len(), byte / size % starts.len());
             let (in_records, in_planes) =

@@ -1,31 +1,16 @@
 //! Moves several small records at a time: one vector on the packed side, against a few windows of
 //! user memory.
 
-use super::vector::{Vector, prefetch};
+use super::vector::{Vector, Window, prefetch};
 use super::{COPY, Kernel, PACK, UNPACK, for_avx2, for_avx512, for_simd128};
 use crate::operation::Operation;
 
 pub(crate) const MOST_WINDOWS: usize = 4;
-/// An index with its top bit set picks nothing.
-pub(crate) const NO_BYTE: u8 = 0x80;
 
 /// On Zen 5, prefetching gained from 64 KiB up, and doubled the speed of masked stores to DRAM, where
 /// prefetching the packed side as well lost a tenth. 4 KiB ahead beat 1 KiB by up to a fifth.
 const PREFETCHED: std::ops::Range<usize> = 64 << 10..8 << 20;
 pub(crate) const PREFETCH_DISTANCE: usize = 4096;
-
-/// One vector's worth of user memory within a group of records.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub(crate) struct Window {
-    /// For each byte of the destination, the byte of the source that it takes.
-    pub indices: [u8; 64],
-    /// From the group's first record.
-    pub offset: isize,
-    /// The bytes that this window moves, on each side.
-    pub user_mask: u64,
-    pub packed_mask: u64,
-}
 
 pub(crate) struct Group {
     pub windows: [Window; MOST_WINDOWS],

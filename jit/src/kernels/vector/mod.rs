@@ -10,7 +10,23 @@ pub(super) use neon::{V128, V128 as V256, V128 as V512, fence, prefetch};
 #[cfg(target_arch = "x86_64")]
 pub(super) use x86::{V128, V256, V512, fence, prefetch};
 
-use super::shuffle::Window;
+/// One vector's worth of user memory, and what a shuffle takes from it.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(crate) struct Window {
+    /// For each byte of the destination, the byte of the source that it takes.
+    pub indices: [u8; 64],
+    /// From the first record that the shuffle moves.
+    pub offset: isize,
+    /// The bytes that this window moves, on each side.
+    pub user_mask: u64,
+    pub packed_mask: u64,
+}
+
+impl Window {
+    /// Picks nothing, which is what an index with its top bit set does.
+    pub const EMPTY: Self = Self { indices: [0x80; 64], offset: 0, user_mask: 0, packed_mask: 0 };
+}
 
 /// A vector of one or more 16-byte lanes. Every method needs a processor that has it, and pointers
 /// that are valid for the bytes that it names. None needs alignment unless it says so.

@@ -4,7 +4,8 @@ use super::strided::{UNREADABLE_GAP, unless_fewer};
 use super::{Method, Planner, Site};
 use crate::cpu::CpuLevel;
 use crate::description::{Element, Kind, Node};
-use crate::kernels::shuffle::{self, Group, MOST_WINDOWS, NO_BYTE, PREFETCH_DISTANCE, Window};
+use crate::kernels::Window;
+use crate::kernels::shuffle::{self, Group, MOST_WINDOWS, PREFETCH_DISTANCE};
 use crate::lower::Symbol;
 use crate::operation::Operation;
 
@@ -132,8 +133,7 @@ impl Grouping {
     }
 
     fn windows(&self, record: &[i64], stride: i64, operation: Operation) -> [Window; MOST_WINDOWS] {
-        let mut windows =
-            [Window { indices: [NO_BYTE; 64], offset: 0, user_mask: 0, packed_mask: 0 }; MOST_WINDOWS];
+        let mut windows = [Window::EMPTY; MOST_WINDOWS];
         for (packed, offset) in group_offsets(record, stride, self.records).enumerate() {
             let index = self.starts.partition_point(|&start| start <= offset) - 1;
             let (window, user) = (&mut windows[index], (offset - self.starts[index]) as usize);
