@@ -19,7 +19,7 @@ impl Architecture {
     /// That of this process, if the compiler supports it.
     pub const HOST: Option<Self> = if cfg!(target_arch = "x86_64") {
         Some(Self::X86_64)
-    } else if cfg!(all(target_arch = "aarch64", target_endian = "little")) {
+    } else if cfg!(target_arch = "aarch64") {
         Some(Self::Aarch64)
     } else {
         None

@@ -4,6 +4,9 @@
 //! A [`Layout`] is built, normalised, and given to a [`Program`], which plans it, lowers it to
 //! Cranelift IR, compiles it and runs it. Programs use the `packjit` crate instead of this one.
 
+#[cfg(target_endian = "big")]
+compile_error!("packjit converts to external32 by swapping bytes, so it needs a little-endian processor");
+
 mod compile;
 mod cpu;
 mod description;

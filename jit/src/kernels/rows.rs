@@ -172,6 +172,7 @@ impl Kernel for Stream {
 /// Hides a loop's counter from the optimiser, which then neither unrolls nor replaces the loop.
 #[inline(always)]
 fn opaque(mut counter: usize) -> usize {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: no instruction is emitted.
     unsafe {
         std::arch::asm!("/* {} */", inout(reg) counter, options(pure, nomem, nostack, preserves_flags))

@@ -1,14 +1,15 @@
 //! The operations that kernels need of a vector register.
 
-#[cfg(target_arch = "aarch64")]
-mod neon;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+#[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "neon.rs")]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "absent.rs")]
+mod native;
 
-#[cfg(target_arch = "aarch64")]
-pub(super) use neon::{V128, V128 as V256, V128 as V512, fence, prefetch};
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) use native::{V128 as V256, V128 as V512};
+pub(super) use native::{V128, fence, prefetch};
 #[cfg(target_arch = "x86_64")]
-pub(super) use x86::{V128, V256, V512, fence, prefetch};
+pub(super) use native::{V256, V512};
 
 /// One vector's worth of user memory, and what a shuffle takes from it.
 #[derive(Clone, Copy)]
