@@ -193,3 +193,17 @@ fn a_message_of_more_than_four_gibibytes_packs_and_unpacks() {
         assert!(memory.iter().zip(0..).all(|(&word, i)| word == if i % 10 == 9 { i } else { !i }));
     }
 }
+
+#[test]
+#[ignore = "slow, and takes 4 GB"]
+fn one_range_may_hold_gibibytes_of_a_few_rows() {
+    const ROW: usize = 400_000_000;
+    let text = format!("hvector(3, 1, 7, hvector(3, {ROW}, 4096, byte))");
+    let packer = compiled(&Case::parse(2, &text).datatype, CpuLevel::detected());
+    let memory: Vec<u8> = (0..2 * packer.datatype().extent()).map(|i| (i % 251) as u8).collect();
+    let mut packed = vec![0u8; 9 * ROW];
+    packer.pack_range(&memory, 2, 0, &mut packed).unwrap();
+    for (row, bytes) in packed.chunks(ROW).enumerate() {
+        assert!(bytes == &memory[row / 3 * 7 + row % 3 * 4096..][..ROW], "row {row}");
+    }
+}

@@ -56,12 +56,13 @@ pub(super) fn wide(planner: &mut Planner, site: Site) -> Option<Method> {
 /// A small nest as stretches of rows, all at the stride of its first two, so that one call takes it.
 fn stretches(node: &Node, length: u64, operation: Operation) -> Option<(i64, Vec<i32>)> {
     let runs = node.few_runs(MOST_ROWS_LISTED).filter(|runs| runs.iter().all(|run| run.count == length))?;
-    let (stride, mut list, mut packed) = (runs.get(1)?.offset, Vec::new(), 0);
+    let (stride, mut list, mut packed) = (runs.get(1)?.offset, Vec::new(), 0_u64);
     for stretch in runs.chunk_by(|a, b| b.offset - a.offset == stride) {
         let user = i32::try_from(stretch[0].offset).ok()?;
-        let (to, from) = operation.destination_first(user, operation.packed_side(user, packed));
+        let (to, from) =
+            operation.destination_first(user, operation.packed_side(user, packed.try_into().ok()?));
         list.extend([to, from, stretch.len() as i32]);
-        packed += stretch.len() as i32 * length as i32;
+        packed += stretch.len() as u64 * length;
     }
     Some((stride, list))
 }
