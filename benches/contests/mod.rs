@@ -6,6 +6,8 @@ mod commit;
 #[cfg(feature = "derive")]
 mod derived;
 mod messages;
+#[cfg(target_os = "linux")]
+mod mpi;
 mod small_call;
 
 use packjit_testkit::shapes::Size;
@@ -32,4 +34,6 @@ pub fn run(timer: &mut impl Timer) {
     derived::run(timer);
     #[cfg(feature = "ndarray")]
     arrays::run(timer);
+    #[cfg(target_os = "linux")]
+    mpi::run(timer);
 }

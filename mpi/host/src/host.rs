@@ -66,18 +66,6 @@ impl Host {
         }
     }
 
-    /// [`start`](Self::start)s the library that `PACKJIT_MPI_LIBRARY` names, or else `libmpi.so`.
-    ///
-    /// # Errors
-    /// As for `start`.
-    ///
-    /// # Safety
-    /// As for `start`.
-    pub unsafe fn start_default() -> Result<&'static Host> {
-        // SAFETY: passed on to the caller.
-        unsafe { Host::start(std::env::var_os("PACKJIT_MPI_LIBRARY").unwrap_or("libmpi.so".into())) }
-    }
-
     /// Whether `MPI_Init` has been called.
     pub fn has_started(&self) -> bool {
         let mut started = 0;

@@ -82,7 +82,8 @@ fn classify(host: &Host, Case { datatype, count }: &Case) -> String {
 fn every_disagreement_is_of_a_known_kind() {
     // SAFETY: this is the only test in the process, and the handles are the host's own.
     let host = unsafe {
-        let host = Host::start_default().unwrap();
+        let host =
+            Host::start(std::env::var_os("PACKJIT_MPI_LIBRARY").unwrap_or("libmpi.so".into())).unwrap();
         for comm in [host.constants.comm_world, host.constants.comm_self] {
             host.functions.Comm_set_errhandler(comm, host.constants.errors_return).unwrap();
         }
