@@ -24,6 +24,8 @@ const COMPILE_NS: u64 = 300_000;
 const COMPILE_ARGUMENT_NS: u64 = 5;
 const HOST_CALL_NS: u64 = 50;
 const HOST_BLOCK_NS: u64 = 2;
+/// MPICH takes 10 to 300 for each block of a message that it sends in pieces.
+const MPICH_BLOCK_NS: u64 = 10;
 const HOST_BYTES_PER_NS: u64 = 16;
 
 static LAYOUTS: LazyLock<Cache<Datatype, Arc<Layout>, Footprint>> =
@@ -43,6 +45,8 @@ pub struct Layout {
     /// The largest count whose data is one run of bytes.
     contiguous_up_to: usize,
     blocks: u64,
+    /// The estimate for one element.
+    element_ns: u64,
     arguments: u64,
     /// The time that the host has spent on this layout so far.
     host_ns: AtomicU64,
@@ -63,10 +67,14 @@ impl Layout {
             if let Some(quirk) = host.quirk(&datatype).filter(|_| contiguous_up_to < usize::MAX) {
                 return Err(Reason::Quirk(quirk));
             }
+            let block_ns = if host.is_open_mpi() { HOST_BLOCK_NS } else { MPICH_BLOCK_NS };
             Ok(Arc::new(Layout {
                 datatype: datatype.clone(),
                 contiguous_up_to,
                 blocks,
+                element_ns: blocks
+                    .saturating_mul(block_ns)
+                    .saturating_add(datatype.size() as u64 / HOST_BYTES_PER_NS),
                 arguments: arguments as u64,
                 host_ns: AtomicU64::new(0),
                 packer: OnceLock::new(),
@@ -78,6 +86,21 @@ impl Layout {
     #[inline]
     pub fn is_contiguous(&self, count: usize) -> bool {
         count <= self.contiguous_up_to
+    }
+
+    /// Whether the data is at most an eighth of the memory that it spans: a word of each cache line.
+    pub fn is_sparse(&self, count: usize) -> bool {
+        let span = self.datatype.span(count).map_or(0, |span| span.end - span.start);
+        span as usize / 8 >= self.datatype.size() * count
+    }
+
+    /// Whether the blocks come mostly from tables, and not from loops.
+    pub fn is_irregular(&self) -> bool {
+        self.arguments > self.blocks / 8
+    }
+
+    pub fn mean_run(&self) -> usize {
+        self.datatype.size() / self.blocks.max(1) as usize
     }
 
     /// The bytes in `count` elements at `base`, and the addresses that they span.
@@ -99,9 +122,7 @@ impl Layout {
 
     #[cold]
     fn compile(&self, count: usize, at_once: bool) -> Option<&Option<Packer>> {
-        let element_ns =
-            self.blocks.saturating_mul(HOST_BLOCK_NS) + self.datatype.size() as u64 / HOST_BYTES_PER_NS;
-        let call_ns = element_ns.saturating_mul(count as u64).min(u32::MAX.into()) + HOST_CALL_NS;
+        let call_ns = self.element_ns.saturating_mul(count as u64).min(u32::MAX.into()) + HOST_CALL_NS;
         let spent = self.host_ns.fetch_add(call_ns, Relaxed) + call_ns;
         let has_paid = at_once || spent >= COMPILE_NS + COMPILE_ARGUMENT_NS * self.arguments;
         let commit = || self.datatype.commit().ok().filter(|packer| packer.engine().is_compiled());

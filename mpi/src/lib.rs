@@ -9,6 +9,7 @@ mod imports;
 mod layer;
 mod layout;
 mod process;
+mod profit;
 mod reason;
 mod report;
 mod requests;

@@ -13,7 +13,7 @@ use crate::staged::Staged;
 /// Room for an `MPI_Status` of any ABI.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(8))]
-pub struct Status([c_int; 8]);
+pub struct Status(pub [c_int; 8]);
 
 impl Status {
     /// The program's own statuses, or `spare` if it has asked to ignore them.

@@ -8,11 +8,11 @@ use packjit_mpi_host::{Handle, Host, signature};
 
 use crate::layer::{Accepted, Buffer, Direction, Layer, Route, Transfer};
 use crate::layout::Layout;
-use crate::process;
 use crate::reason::Reason;
 use crate::report::{Row, fail};
 use crate::staging::Staging;
 use crate::witness::Witness;
+use crate::{process, profit};
 
 /// Ends a receive's staging buffer until the host fills it. After a truncation the status cannot say whether it
 /// did: Open MPI's holds the length that was sent, and MPICH 4 delivers nothing and leaves a stale length.
@@ -51,10 +51,12 @@ impl Staged {
         if accepted.bytes < CANARY.len() {
             return Err(Reason::Unprofitable);
         }
-        c_int::try_from(accepted.bytes).map_err(|_| Reason::NoStaging)?;
         if !layer.settings.force {
-            // SAFETY: the size was just checked, and the caller vouches for the rest.
-            unsafe { accepted.layout.trials.judge(host, transfer, accepted) }?;
+            // SAFETY: passed on to the caller.
+            let timing = unsafe { accepted.layout.trials.timing(host, transfer, accepted) }?;
+            if !profit::pays(host, transfer, accepted, timing) {
+                return Err(Reason::Unprofitable);
+            }
         }
         // SAFETY: the type is live during the call, and the caller vouches for the data.
         let witness = || unsafe { Witness::owning(host, buffer) }.unwrap_or_else(|error| fail(error));

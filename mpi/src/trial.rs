@@ -1,7 +1,8 @@
-//! Whether staging pays, found by timing the host's pack against ours once for each layout and size.
+//! Times the host's pack against ours, once for each layout and size.
 
-use std::hint::black_box;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use packjit::Source;
@@ -15,110 +16,81 @@ use crate::witness::Witness;
 
 /// A sample moves at least this many bytes, so that it takes far longer than reading the clock.
 const SAMPLE_BYTES: usize = 32 << 10;
+const MAX_SAMPLE_CALLS: usize = 64;
 const SAMPLES: usize = 3;
 
-/// Up to this size the hosts pack a whole message before they send it. Above it they send pieces, so that the
-/// receiver unpacks while the sender packs.
-const ONE_PIECE_BYTES: usize = 32 << 10;
-/// What moving staged bytes to another rank adds, in copies within one rank.
-const TRANSFER_COPIES: f32 = 2.0;
-/// Taking a staging buffer and tracking it.
-const MESSAGE_NS: f32 = 60.0;
-/// That, and building the type that describes a staged block to the host.
-const COLLECTIVE_BLOCK_NS: f32 = 3000.0;
-
-/// One trial for each power of two of the message's bytes.
+/// One trial for each power of two of a message's bytes.
 #[derive(Default)]
-pub struct Trials([OnceLock<Timing>; 32]);
+pub struct Trials {
+    timings: [OnceLock<Timing>; 32],
+    /// The calls in a row whose buffers were not known to be readable.
+    doubts: AtomicUsize,
+}
 
-/// Nanoseconds for each byte.
-#[derive(Clone, Copy, Debug)]
-struct Timing {
-    host: f32,
-    ours: f32,
-    copy: f32,
+/// Nanoseconds to pack a byte.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub host: f32,
+    pub ours: f32,
 }
 
 impl Trials {
     /// # Safety
-    /// The program passed this buffer to the MPI function that is now running, and `bytes` fits in an `int`.
+    /// The program passed this buffer to the MPI function that is now running.
     #[inline]
-    pub unsafe fn judge(
+    pub unsafe fn timing(
         &self,
         host: &'static Host,
         transfer: Transfer,
         accepted: &Accepted,
-    ) -> Result<(), Reason> {
-        let trial = &self.0[accepted.bytes.ilog2() as usize];
-        let timing = match trial.get() {
-            Some(timing) => timing,
-            None => {
-                // SAFETY: passed on to the caller.
-                let timing = unsafe { Timing::measure(host, transfer, accepted) }?;
-                trial.get_or_init(|| timing)
-            }
-        };
-        if timing.pays(transfer.route, accepted.bytes) { Ok(()) } else { Err(Reason::Unprofitable) }
-    }
-}
-
-impl Timing {
-    #[cold]
-    unsafe fn measure(
-        host: &'static Host,
-        transfer: Transfer,
-        accepted: &Accepted,
     ) -> Result<Timing, Reason> {
-        let (buffer, &Accepted { layout, packer, count, bytes }) = (transfer.buffer, accepted);
-        // A receive may name more memory than exists, if the message is going to be short.
-        let is_read_anyway = transfer.direction == Direction::Send && transfer.route != Route::Persistent;
-        if !is_read_anyway
-            && !layout.reach(buffer.base, count).is_some_and(|(_, at)| process::is_readable(at))
-        {
-            return Err(Reason::Untimed);
+        let trial = self.timings.get(accepted.bytes.ilog2() as usize).ok_or(Reason::NoStaging)?;
+        if let Some(&timing) = trial.get() {
+            return Ok(timing);
         }
-        let mut staging = Staging::take(bytes).ok_or(Reason::NoStaging)?;
-        let packed = staging.bytes();
-        // SAFETY: the program is sending this data, or its memory was found readable above.
-        let (witness, source) = unsafe { (Witness::borrowing(host, buffer), Source::from_raw(buffer.base)) };
-        let witness = witness.map_err(|_| Reason::Untimed)?;
-        let timing = Timing {
-            host: time(bytes, || witness.pack(packed).is_ok()),
-            ours: time(bytes, || packer.pack(source, count, packed).is_ok()),
-            copy: 2.0
-                * time(bytes, || {
-                    packed.copy_within(..bytes / 2, bytes / 2);
-                    black_box(&packed);
-                    true
-                }),
-        };
-        if std::env::var_os("TRIAL").is_some() {
-            eprintln!(
-                "TRIAL {bytes} {} {} {}",
-                timing.host * bytes as f32,
-                timing.ours * bytes as f32,
-                timing.copy * bytes as f32
-            );
-        }
-        Ok(timing)
+        // SAFETY: passed on to the caller.
+        unsafe { measure(host, transfer, accepted) }.map(|timing| *trial.get_or_init(|| timing))
     }
 
-    /// Compares one rank's share of the work, supposing that the other rank does the same.
-    fn pays(self, route: Route, bytes: usize) -> bool {
-        let both_ranks_are_busy = matches!(route, Route::Exchange | Route::Collective);
-        let host = if bytes <= ONE_PIECE_BYTES || both_ranks_are_busy { self.host } else { self.host / 2.0 };
-        let overhead = if route == Route::Collective { COLLECTIVE_BLOCK_NS } else { MESSAGE_NS };
-        (host - self.ours - self.copy * TRANSFER_COPIES / 2.0) * bytes as f32 > overhead
+    /// Asking is slow, so after each refusal it is done half as often.
+    fn may_read(&self, is_readable: impl FnOnce() -> bool) -> bool {
+        let may = (self.doubts.fetch_add(1, Relaxed) + 1).is_power_of_two() && is_readable();
+        if may {
+            self.doubts.store(0, Relaxed);
+        }
+        may
     }
 }
 
-/// The least of a few samples, in nanoseconds for each byte. A failure gives NaN, which never pays.
-fn time(bytes: usize, mut run: impl FnMut() -> bool) -> f32 {
-    let calls = SAMPLE_BYTES.div_ceil(bytes).min(64);
+#[cold]
+unsafe fn measure(host: &'static Host, transfer: Transfer, accepted: &Accepted) -> Result<Timing, Reason> {
+    let (buffer, &Accepted { layout, packer, count, bytes }) = (transfer.buffer, accepted);
+    let mut staging = Staging::take(bytes).ok_or(Reason::NoStaging)?;
+    // A receive may name more memory than exists, if the message is going to be short.
+    let is_read_anyway = transfer.direction == Direction::Send && transfer.route != Route::Persistent;
+    let is_readable =
+        || layout.reach(buffer.base, count).is_some_and(|(_, memory)| process::is_readable(memory));
+    if !is_read_anyway && !layout.trials.may_read(is_readable) {
+        return Err(Reason::Untimed);
+    }
+    // SAFETY: the program is sending this data, or its memory has just been found readable.
+    let (witness, source) = unsafe { (Witness::borrowing(host, buffer), Source::from_raw(buffer.base)) };
+    let (witness, packed) = (witness.map_err(|_| Reason::Untimed)?, staging.bytes());
+    let ours = time(bytes, || packer.pack(source, count, packed).is_ok())?;
+    let host = time(bytes, || witness.pack(packed).is_ok())?;
+    if std::env::var_os("TRIAL").is_some() {
+        crate::report::say(format!("\nTRIAL {bytes} {} {} 0", host * bytes as f32, ours * bytes as f32));
+    }
+    Ok(Timing { host, ours })
+}
+
+/// The least of a few samples, in nanoseconds for each byte.
+fn time(bytes: usize, mut run: impl FnMut() -> bool) -> Result<f32, Reason> {
+    let calls = SAMPLE_BYTES.div_ceil(bytes).min(MAX_SAMPLE_CALLS);
     let sample = |_| {
         let start = Instant::now();
         (0..calls).all(|_| run()).then(|| start.elapsed())
     };
-    let best = (0..SAMPLES).map(sample).min().flatten();
-    best.map_or(f32::NAN, |time| time.as_nanos() as f32 / (calls * bytes) as f32)
+    let best = (0..SAMPLES).map(sample).min().flatten().ok_or(Reason::Untimed)?;
+    Ok(best.as_nanos() as f32 / (calls * bytes) as f32)
 }

@@ -186,8 +186,11 @@ pub struct Constants {
     pub status_ignore: usize,
     /// The size of `MPI_Status`, in `int`s.
     pub status_len: usize,
-    /// Which `int` of a status is `MPI_ERROR`.
+    /// Which `int` of a status is `MPI_SOURCE`.
+    pub status_source: usize,
+    /// Which is `MPI_ERROR`.
     pub status_error: usize,
+    pub any_source: c_int,
     pub proc_null: c_int,
     pub err_truncate: c_int,
     pub err_in_status: c_int,
@@ -213,7 +216,9 @@ impl Constants {
             in_place: abi.pick(1, usize::MAX, 1),
             status_ignore: abi.pick(0, 1, 0),
             status_len: abi.pick(6, 5, 8),
+            status_source: abi.pick(0, 2, 0),
             status_error: abi.pick(2, 4, 2),
+            any_source: abi.pick(-1, -2, -1),
             proc_null: abi.pick(-2, -1, -3),
             err_truncate: abi.pick(15, 14, 15),
             err_in_status: abi.pick(18, 17, 19),

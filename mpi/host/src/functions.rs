@@ -99,6 +99,7 @@ functions! {
         destination: *mut c_void, count: c_int, datatype: Handle, from: c_int, receive_tag: c_int, comm: Handle,
         status: *mut c_int);
     Test(request: &mut Handle, flag: &mut c_int, status: *mut c_int);
+    Request_get_status(request: Handle, flag: &mut c_int, status: *mut c_int);
     Request_free(request: &mut Handle);
     Get_count(status: *const c_int, datatype: Handle, count: &mut c_int);
     Test_cancelled(status: *const c_int, flag: &mut c_int);

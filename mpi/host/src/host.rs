@@ -19,6 +19,8 @@ pub struct Host {
     pub abi: Abi,
     /// Its name and version, in its own words.
     pub version: String,
+    /// Whether it has the functions that MPI 4.1 added.
+    pub has_mpi_4_1: bool,
     /// Its constants.
     pub constants: Constants,
     /// Its functions.
@@ -46,7 +48,8 @@ impl Host {
         let version = words.filter(|&word| word != "Version:").collect::<Vec<_>>().join(" ");
         let abi = Abi::of(library, &version)?;
         let (constants, predefined) = (Constants::of(abi, library), predefined::handles(abi, library));
-        Ok(HOST.get_or_init(|| Host { abi, version, constants, functions, predefined }))
+        let has_mpi_4_1 = library.symbol(c"PMPI_Request_get_status_any").is_some();
+        Ok(HOST.get_or_init(|| Host { abi, version, has_mpi_4_1, constants, functions, predefined }))
     }
 
     /// Loads an MPI library and calls `MPI_Init`, for a program that is linked to no MPI.
@@ -64,6 +67,12 @@ impl Host {
             host.functions.Init(null_mut(), null_mut())?;
             Ok(host)
         }
+    }
+
+    /// Whether it is Open MPI, which can stand behind the standard ABI too. Any other is taken for an MPICH.
+    #[inline]
+    pub fn is_open_mpi(&self) -> bool {
+        self.version.starts_with("Open MPI")
     }
 
     /// Whether `MPI_Init` has been called.

@@ -2,7 +2,7 @@
 
 use packjit::{Contents, Datatype, Float, Scalar};
 
-use crate::{Abi, Host};
+use crate::Host;
 
 /// A fault in an MPI's datatype engine that leaves the type's size and true bounds right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, thiserror::Error)]
@@ -29,12 +29,7 @@ impl Host {
         if has_empty_member(datatype) {
             return Some(Quirk::EmptyMember);
         }
-        // Either may stand behind the standard ABI.
-        if self.abi == Abi::OpenMpi || self.version.starts_with("Open MPI") {
-            open_mpi_quirk(datatype, datatype.extent())
-        } else {
-            mpich_quirk(datatype)
-        }
+        if self.is_open_mpi() { open_mpi_quirk(datatype, datatype.extent()) } else { mpich_quirk(datatype) }
     }
 }
 

@@ -5,23 +5,24 @@ use std::slice;
 
 use packjit_mpi_host::Handle;
 
+use super::peeking::peek;
 use crate::layer::Layer;
 use crate::requests::{self, Status, Taken};
 
 /// Where a function says which of its requests are complete. A null flag stands for a function that waits.
 #[derive(Clone, Copy)]
-enum Answer {
+pub enum Answer {
     /// The only request, if the flag is set.
-    One { flag: *const c_int },
+    One { flag: *mut c_int },
     /// The request at the index, which is negative for none. There is one status.
-    Any { index: *const c_int },
+    Any { index: *mut c_int, flag: *mut c_int },
     /// All if the flag is set, each with the status at its own index.
-    All { flag: *const c_int },
+    All { flag: *mut c_int },
     /// As many as the count says, with their statuses in the order of the indices.
-    Some { count: *const c_int, indices: *const c_int },
+    Some { count: *mut c_int, indices: *mut c_int },
 }
 
-const WAITS: *const c_int = std::ptr::null();
+const WAITS: *mut c_int = std::ptr::null_mut();
 
 impl Layer {
     /// Makes a call on `count` requests, and delivers the staged receives that it finds complete.
@@ -82,10 +83,10 @@ impl Layer {
                     taken.finish(index, code, status);
                 }
             };
-            let is_set = |flag: *const c_int| flag.is_null() || *flag != 0 || code != 0;
+            let is_set = |flag: *mut c_int| flag.is_null() || *flag != 0 || code != 0;
             match answer {
                 Answer::One { flag } if is_set(flag) => finish(0, 0),
-                Answer::Any { index } if *index >= 0 => finish(*index as usize, 0),
+                Answer::Any { index, .. } if *index >= 0 => finish(*index as usize, 0),
                 Answer::All { flag } if is_set(flag) => (0..count).for_each(|index| finish(index, index)),
                 Answer::Some { count, indices } if *count > 0 => {
                     for (place, &index) in slice::from_raw_parts(indices, *count as usize).iter().enumerate()
@@ -130,21 +131,28 @@ export!(MPI_Request_get_status(request: Handle, flag: *mut c_int, status: *mut c
     layer.complete((1, &request), status, Answer::One { flag }, |status| next(request, flag, status))
 });
 
-/// Defines the functions that share a signature: those that take `count` requests, then these outputs, then statuses.
+/// Defines the functions that take an array of requests, then these outputs, then statuses. The last of each kind
+/// frees no request, and the host may lack it.
 macro_rules! completions {
-    ([$($name:ident),*] $outputs:tt $answer:expr) => { $(completions!($name $outputs $answer);)* };
-    ($name:ident ($($output:ident),*) $answer:expr) => {
+    ($name:ident ($($output:ident),*) $answer:expr, $may_lack:literal) => {
         export!($name(len: c_int, requests: *mut Handle, $($output: *mut c_int,)* statuses: *mut c_int) |layer, next| {
-            layer.complete((len, requests), statuses, $answer, |statuses| next(len, requests, $($output,)* statuses))
+            layer.complete((len, requests), statuses, $answer, |statuses| match $may_lack && !layer.host.has_mpi_4_1 {
+                true => peek(layer.host, len, requests, $answer, statuses),
+                false => next(len, requests, $($output,)* statuses),
+            })
         });
+    };
+    ([$($name:ident),*] [$($peek:ident)?] $outputs:tt $answer:expr) => {
+        $(completions!($name $outputs $answer, false);)*
+        $(completions!($peek $outputs $answer, true);)?
     };
 }
 
-completions!([MPI_Waitany] (index) Answer::Any { index });
-completions!([MPI_Waitall] () Answer::All { flag: WAITS });
-completions!([MPI_Testany, MPI_Request_get_status_any] (index, flag) Answer::Any { index });
-completions!([MPI_Testall, MPI_Request_get_status_all] (flag) Answer::All { flag });
-completions!([MPI_Waitsome, MPI_Testsome, MPI_Request_get_status_some] (count, indices) Answer::Some { count, indices });
+completions!([MPI_Waitany] [] (index) Answer::Any { index, flag: WAITS });
+completions!([MPI_Waitall] [] () Answer::All { flag: WAITS });
+completions!([MPI_Testany] [MPI_Request_get_status_any] (index, flag) Answer::Any { index, flag });
+completions!([MPI_Testall] [MPI_Request_get_status_all] (flag) Answer::All { flag });
+completions!([MPI_Waitsome, MPI_Testsome] [MPI_Request_get_status_some] (count, indices) Answer::Some { count, indices });
 
 export!(MPI_Start(request: *mut Handle) |layer, next| layer.start("MPI_Start", 1, request, || next(request)));
 

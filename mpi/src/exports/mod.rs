@@ -32,6 +32,7 @@ mod collectives;
 mod completion;
 mod lifetime;
 mod pack;
+mod peeking;
 mod point_to_point;
 
 use std::ffi::{CString, c_int, c_void};
