@@ -136,11 +136,11 @@ impl Layer {
             return Err(Reason::Contiguous);
         }
         let packer = layout.packer(count, at_once)?;
-        let (bytes, memory) = layout.reach(buffer.base, count).ok_or(Reason::Arguments)?;
-        if memory.start < FIRST_ADDRESS {
+        let bytes = layout.size.checked_mul(count).ok_or(Reason::Arguments)?;
+        if (buffer.base as i64).wrapping_add(layout.true_lb) < FIRST_ADDRESS {
             return Err(Reason::Arguments);
         }
-        if !process::is_host_memory(memory) {
+        if !process::is_host_memory(move || layout.addresses(buffer.base, count)) {
             return Err(Reason::MaybeGpu);
         }
         Ok(Accepted { layout, packer, count, bytes })

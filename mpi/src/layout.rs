@@ -42,6 +42,9 @@ impl Weighter<Datatype, Arc<Layout>> for Footprint {
 
 pub struct Layout {
     pub datatype: Datatype,
+    /// The type's own, kept at hand for the smallest packs.
+    pub size: usize,
+    pub true_lb: i64,
     /// The largest count whose data is one run of bytes.
     contiguous_up_to: usize,
     blocks: u64,
@@ -70,6 +73,8 @@ impl Layout {
             let block_ns = if host.is_open_mpi() { HOST_BLOCK_NS } else { MPICH_BLOCK_NS };
             Ok(Arc::new(Layout {
                 datatype: datatype.clone(),
+                size: datatype.size(),
+                true_lb: datatype.true_lb(),
                 contiguous_up_to,
                 blocks,
                 element_ns: blocks
@@ -103,14 +108,10 @@ impl Layout {
         self.datatype.size() / self.blocks.max(1) as usize
     }
 
-    /// The bytes in `count` elements at `base`, and the addresses that they span.
-    #[inline]
-    pub fn reach(&self, base: *const c_void, count: usize) -> Option<(usize, Range<i64>)> {
+    /// The addresses that `count` elements at `base` span, unless they overflow.
+    pub fn addresses(&self, base: *const c_void, count: usize) -> Option<Range<i64>> {
         let (span, base) = (self.datatype.span(count).ok()?, base as i64);
-        Some((
-            self.datatype.size().checked_mul(count)?,
-            base.checked_add(span.start)?..base.checked_add(span.end)?,
-        ))
+        Some(base.checked_add(span.start)?..base.checked_add(span.end)?)
     }
 
     /// The compiled code, once the host has spent as long on this layout as compiling takes.

@@ -63,7 +63,7 @@ struct LinkMap {
 static LAST_INSPECTED: AtomicPtr<LinkMap> = AtomicPtr::new(null_mut());
 
 /// Inspects whatever has been loaded since last time. `false` if that raced with an unload.
-#[inline]
+#[inline(always)]
 pub fn is_inspected() -> bool {
     // SAFETY: `inspect` stores only objects that it keeps loaded.
     let last = unsafe { LAST_INSPECTED.load(Acquire).as_ref() };
@@ -71,9 +71,9 @@ pub fn is_inspected() -> bool {
 }
 
 /// Whether these addresses are surely not a GPU's. With a GPU runtime loaded, only the C heap is.
-#[inline]
-pub fn is_host_memory(memory: Range<i64>) -> bool {
-    is_inspected() && (GPU_RUNTIME.get().is_none() || is_in_heap(memory))
+#[inline(always)]
+pub fn is_host_memory(addresses: impl FnOnce() -> Option<Range<i64>>) -> bool {
+    is_inspected() && (GPU_RUNTIME.get().is_none() || addresses().is_some_and(is_in_heap))
 }
 
 pub fn may_hide_completions() -> bool {

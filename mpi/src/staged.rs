@@ -48,6 +48,7 @@ impl Staged {
         if matches!(route, Route::Nonblocking | Route::Persistent) && process::may_hide_completions() {
             return Err(Reason::HiddenCompletion);
         }
+        accepted.layout.addresses(buffer.base, accepted.count).ok_or(Reason::Arguments)?;
         if accepted.bytes < CANARY.len() {
             return Err(Reason::Unprofitable);
         }

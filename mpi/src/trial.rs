@@ -68,29 +68,24 @@ unsafe fn measure(host: &'static Host, transfer: Transfer, accepted: &Accepted) 
     let mut staging = Staging::take(bytes).ok_or(Reason::NoStaging)?;
     // A receive may name more memory than exists, if the message is going to be short.
     let is_read_anyway = transfer.direction == Direction::Send && transfer.route != Route::Persistent;
-    let is_readable =
-        || layout.reach(buffer.base, count).is_some_and(|(_, memory)| process::is_readable(memory));
+    let is_readable = || layout.addresses(buffer.base, count).is_some_and(process::is_readable);
     if !is_read_anyway && !layout.trials.may_read(is_readable) {
         return Err(Reason::Untimed);
     }
     // SAFETY: the program is sending this data, or its memory has just been found readable.
     let (witness, source) = unsafe { (Witness::borrowing(host, buffer), Source::from_raw(buffer.base)) };
     let (witness, packed) = (witness.map_err(|_| Reason::Untimed)?, staging.bytes());
-    let ours = time(bytes, || packer.pack(source, count, packed).is_ok())?;
-    let host = time(bytes, || witness.pack(packed).is_ok())?;
-    if std::env::var_os("TRIAL").is_some() {
-        crate::report::say(format!("\nTRIAL {bytes} {} {} 0", host * bytes as f32, ours * bytes as f32));
+    let mut best = Timing { host: f32::INFINITY, ours: f32::INFINITY };
+    // In turns, so that neither only warms the caches for the other.
+    for _ in 0..SAMPLES {
+        best.host = best.host.min(sample(bytes, || witness.pack(packed).is_ok())?);
+        best.ours = best.ours.min(sample(bytes, || packer.pack(source, count, packed).is_ok())?);
     }
-    Ok(Timing { host, ours })
+    Ok(best)
 }
 
-/// The least of a few samples, in nanoseconds for each byte.
-fn time(bytes: usize, mut run: impl FnMut() -> bool) -> Result<f32, Reason> {
-    let calls = SAMPLE_BYTES.div_ceil(bytes).min(MAX_SAMPLE_CALLS);
-    let sample = |_| {
-        let start = Instant::now();
-        (0..calls).all(|_| run()).then(|| start.elapsed())
-    };
-    let best = (0..SAMPLES).map(sample).min().flatten().ok_or(Reason::Untimed)?;
-    Ok(best.as_nanos() as f32 / (calls * bytes) as f32)
+fn sample(bytes: usize, mut pack: impl FnMut() -> bool) -> Result<f32, Reason> {
+    let (calls, start) = (SAMPLE_BYTES.div_ceil(bytes).min(MAX_SAMPLE_CALLS), Instant::now());
+    (0..calls).try_for_each(|_| pack().then_some(()).ok_or(Reason::Untimed))?;
+    Ok(start.elapsed().as_nanos() as f32 / (calls * bytes) as f32)
 }

@@ -55,7 +55,8 @@ impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
         unsafe {
             let packed =
                 layer.attempt("MPI_Pack", buffer, false, |Accepted { layout, packer, count, bytes }, _| {
-                    if layer.settings.verify && c_int::try_from(bytes).is_err() {
+                    // The host's plain MPI_Pack could not check so much.
+                    if c_int::try_from(bytes).is_err() && layer.settings.verify {
                         return Err(Reason::Arguments);
                     }
                     self.advance(layer, bytes, |at| {
