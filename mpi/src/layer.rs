@@ -39,7 +39,8 @@ pub enum Route {
     Persistent,
     /// A send and a receive at once.
     Exchange,
-    Collective,
+    /// The buffer holds so many messages.
+    Collective(usize),
 }
 
 /// One buffer of an intercepted call.
@@ -87,10 +88,16 @@ pub struct Layer {
     pub settings: &'static Settings,
 }
 
+static LAYER: OnceLock<Option<Layer>> = OnceLock::new();
+
 impl Layer {
+    /// Whether the program has called any of the layer's functions.
+    pub fn was_called() -> bool {
+        LAYER.get().is_some()
+    }
+
     #[inline]
     pub fn get() -> Option<&'static Layer> {
-        static LAYER: OnceLock<Option<Layer>> = OnceLock::new();
         LAYER.get_or_init(|| Some(Layer { host: Host::find().ok()?, settings: &SETTINGS })).as_ref()
     }
 

@@ -12,6 +12,7 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use crate::reason::Reason;
+use crate::settings::SETTINGS;
 use crate::trial::Trials;
 
 /// The cache's bound, and what a layout and each argument of its constructors take with their code and tables.
@@ -45,7 +46,7 @@ pub struct Layout {
     /// The type's own, kept at hand for the smallest packs.
     pub size: usize,
     pub true_lb: i64,
-    /// The largest count whose data is one run of bytes.
+    /// The largest count whose data is one run of bytes, and so left to the host.
     contiguous_up_to: usize,
     blocks: u64,
     /// The estimate for one element.
@@ -64,6 +65,8 @@ impl Layout {
             let blocks = datatype.block_count() as u64;
             let contiguous_up_to = match blocks {
                 0 => usize::MAX,
+                // Forcing is for tests, which should reach all the staging that they can.
+                _ if SETTINGS.force => 0,
                 1 if datatype.extent() == datatype.size() as i64 => usize::MAX,
                 _ => usize::from(blocks == 1),
             };

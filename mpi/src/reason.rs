@@ -18,6 +18,8 @@ pub enum Reason {
     NoStaging,
     #[error("the type holds a predefined type or a constructor that packjit does not know")]
     Unsupported,
+    #[error("the type's description is too long")]
+    TooLong,
     #[error("the MPI's size or true bounds do not match the type's constructors")]
     Disagrees,
     #[error(transparent)]

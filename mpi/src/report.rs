@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use packjit::Datatype;
 use packjit_mpi_host::{Error, Handle, Host};
 
+use crate::layer::Layer;
 use crate::process;
 use crate::reason::Reason;
 use crate::settings::SETTINGS;
@@ -116,6 +117,7 @@ extern "C" fn at_exit() {
         _ if !SETTINGS.report => {}
         Err(error) => say(format_args!("every call was passed through: {error}")),
         Ok(host) if host.has_started() => say(Report(host)),
+        Ok(_) if Layer::was_called() => say("every call was passed through: MPI_Init was not called"),
         Ok(_) => {}
     }
 }

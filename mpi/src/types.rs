@@ -93,6 +93,7 @@ impl Entry {
                 self.retry_at.store(credit.saturating_mul(2), Relaxed);
                 return None;
             }
+            Err(Error::TooLong) => Err(Reason::TooLong),
             Err(Error::Disagrees) => Err(Reason::Disagrees),
             Err(_) => Err(Reason::Unsupported),
             Ok(datatype) => Layout::of(host, datatype, allowed - budget),

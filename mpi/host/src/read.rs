@@ -125,16 +125,17 @@ impl<'h> Reader<'h> {
         let cost = (e.ints + e.addresses + e.counts + e.types) as usize;
         *self.budget = self.budget.checked_sub(cost).filter(|_| depth < MAX_NESTING).ok_or(Error::TooLong)?;
         let (numbers, members) = self.contents(handle, constructor, e)?;
-        let mut seen = HashMap::<Handle, Datatype>::default();
         let mut children = Vec::with_capacity(members.len());
+        let mut seen = HashMap::<Handle, (Datatype, usize)>::default();
         for member in members.iter().map(HostType::handle) {
-            let child = match seen.get(&member) {
-                Some(child) => child.clone(),
-                None => self.read(member, depth + 1)?,
-            };
-            if members.len() > 1 {
-                seen.entry(member).or_insert_with(|| child.clone());
+            // A shared child is read once but paid for each time, as the hosts and `quirk` visit it each time.
+            if let Some((child, cost)) = seen.get(&member) {
+                *self.budget = self.budget.checked_sub(*cost).ok_or(Error::TooLong)?;
+                children.push(child.clone());
+                continue;
             }
+            let (before, child) = (*self.budget, self.read(member, depth + 1)?);
+            seen.insert(member, (child.clone(), before - *self.budget));
             children.push(child);
         }
         self.construct(constructor, &numbers, &children).ok_or(Error::UnknownType)?.map_err(|error| {

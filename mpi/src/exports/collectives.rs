@@ -23,13 +23,15 @@ type Peers = Vec<c_int>;
 struct Blocks {
     layer: &'static Layer,
     function: &'static str,
+    /// How many messages each block holds.
+    messages: usize,
     staged: Vec<(Staged, HostType<'static>)>,
     declined: Vec<Declined>,
 }
 
 impl Blocks {
-    fn new(layer: &'static Layer, function: &'static str) -> Blocks {
-        Blocks { layer, function, staged: Vec::new(), declined: Vec::new() }
+    fn new(layer: &'static Layer, function: &'static str, messages: usize) -> Blocks {
+        Blocks { layer, function, messages, staged: Vec::new(), declined: Vec::new() }
     }
 
     /// Stages a block if that pays. The result's type finds the staging buffer from `origin`, if there is one.
@@ -40,7 +42,8 @@ impl Blocks {
         peer: c_int,
         origin: Option<Address>,
     ) -> Option<Buffer> {
-        let transfer = Transfer { function: self.function, route: Route::Collective, direction, buffer };
+        let transfer =
+            Transfer { function: self.function, route: Route::Collective(self.messages), direction, buffer };
         // SAFETY: the caller passes the program's arguments.
         let mut staged =
             unsafe { self.layer.stage(transfer, peer) }.map_err(|it| self.declined.push(it)).ok()?;
@@ -187,7 +190,8 @@ unsafe fn narrow<T: TryFrom<i64>>(array: *const i64, peers: &Peers) -> Option<Ve
 export!(MPI_Alltoall(
     source: Address, source_count: c_int, source_type: Handle, base: Address, count: c_int, datatype: Handle, comm: Handle,
 ) |layer, next| {
-    let (mut blocks, size) = (Blocks::new(layer, "MPI_Alltoall"), layer.group_size(source, comm).unwrap_or(0));
+    let size = layer.group_size(source, comm).unwrap_or(0);
+    let mut blocks = Blocks::new(layer, "MPI_Alltoall", size as usize);
     let mut side = |direction, base, count: c_int, datatype| {
         let buffer = Buffer { base, count: i64::from(count) * i64::from(size), datatype };
         blocks.stage(direction, buffer, SOME_PEER, None).unwrap_or(buffer)
@@ -210,7 +214,8 @@ macro_rules! alltoallw {
             source: Address, source_counts: *const c_int, source_at: *const $displacement, source_types: *const Handle,
             base: Address, counts: *const c_int, at: *const $displacement, types: *const Handle, comm: Handle,
         ) |layer, next| {
-            let (mut blocks, [to, from]) = (Blocks::new(layer, stringify!($name)), layer.$peers(source, comm).unwrap_or_default());
+            let [to, from] = layer.$peers(source, comm).unwrap_or_default();
+            let mut blocks = Blocks::new(layer, stringify!($name), 1);
             let sent = Side { base: source, counts: source_counts, displacements: source_at, types: source_types };
             let sent = blocks.stage_side(Send, sent, &to);
             let received = blocks.stage_side(Receive, Side { base, counts, displacements: at, types }, &from);

@@ -21,7 +21,7 @@ pub struct Run {
     /// Check each pack against the MPI's own, and stop at a difference
     #[arg(long)]
     verify: bool,
-    /// Accelerate whatever is safe, even where that is slower
+    /// For testing: stage whatever is safe, even contiguous data and where it is slower
     #[arg(long)]
     force: bool,
     /// The most memory that a rank's staging buffers may take [default: 256]
