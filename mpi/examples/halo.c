@@ -53,8 +53,10 @@ int main(int argc, char **argv) {
     for (int step = 0; step < steps; step++) {
         MPI_Request requests[12];
         MPI_Status statuses[12];
-        for (int side = 0; side < 6; side++) MPI_Irecv(cells, 1, ghosts[side], neighbours[side], side ^ 1, grid, &requests[side]);
-        for (int side = 0; side < 6; side++) MPI_Isend(cells, 1, edges[side], neighbours[side], side, grid, &requests[6 + side]);
+        for (int side = 0; side < 6; side++)
+            MPI_Irecv(cells, 1, ghosts[side], neighbours[side], side ^ 1, grid, &requests[side]);
+        for (int side = 0; side < 6; side++)
+            MPI_Isend(cells, 1, edges[side], neighbours[side], side, grid, &requests[6 + side]);
         MPI_Waitall(12, requests, statuses);
         /* Stands in for the stencil: one row that touches the halo is relaxed at each step. */
         struct cell *cell = cells + (1 + step % n) * plane + row + 1;

@@ -1,5 +1,5 @@
-/* What the layer costs where it cannot help. Each job is timed in turns through MPI_, which reaches the layer,
- * and through PMPI_, which does not. Run it on two ranks. */
+/* What the layer costs where it cannot help. Each job is timed in turns through MPI_, which reaches the
+ * layer, and through PMPI_, which does not. Run it on two ranks. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,7 +58,9 @@ static void compare(const char *name, void (*job)(int, int)) {
         ratios[round] = seconds[1] / seconds[0];
     }
     qsort(ratios, ROUNDS, sizeof *ratios, ascending);
-    if (rank == 0) printf("%-28s %6.0f ns bare, %+5.1f%% through the layer\n", name, seconds[0] / STEPS * 1e9, 100 * (ratios[ROUNDS / 2] - 1));
+    if (rank == 0)
+        printf("%-28s %6.0f ns bare, %+5.1f%% through the layer\n", name, seconds[0] / STEPS * 1e9,
+               100 * (ratios[ROUNDS / 2] - 1));
 }
 
 int main(int argc, char **argv) {

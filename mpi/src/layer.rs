@@ -43,6 +43,36 @@ pub enum Route {
     Collective(usize),
 }
 
+impl Route {
+    pub fn messages(self) -> usize {
+        if let Route::Collective(messages) = self { messages } else { 1 }
+    }
+}
+
+/// The other end of a message.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub rank: c_int,
+    /// `None` where the call does not say, or there are several.
+    pub comm: Option<Handle>,
+}
+
+impl Peer {
+    /// Its rank is no ABI's `MPI_PROC_NULL`.
+    pub const UNNAMED: Peer = Peer { rank: 0, comm: None };
+
+    pub fn of(rank: c_int, comm: Handle) -> Peer {
+        Peer { rank, comm: Some(comm) }
+    }
+
+    pub fn is_self(self, host: &Host) -> bool {
+        let (comm, mut own) = (self.comm.filter(|&comm| !host.is_null_comm(comm)), 0);
+        // SAFETY: the program has passed this communicator to the call that is running.
+        comm.is_some_and(|comm| unsafe { host.functions.Comm_rank(comm, &mut own) }.is_ok())
+            && own == self.rank
+    }
+}
+
 /// One buffer of an intercepted call.
 #[derive(Clone, Copy)]
 pub struct Transfer {
@@ -50,6 +80,7 @@ pub struct Transfer {
     pub route: Route,
     pub direction: Direction,
     pub buffer: Buffer,
+    pub peer: Peer,
 }
 
 /// A buffer that compiled code can move.
@@ -60,13 +91,18 @@ pub struct Accepted<'a> {
     pub bytes: usize,
 }
 
-/// A buffer that is left to the host. If its type is a stranger, the host's answer tells whether it is committed.
+/// A buffer that is left to the host. If its type is a stranger, the host's answer tells whether it is
+/// committed.
 #[must_use]
 pub struct Declined(Option<(&'static str, Buffer, types::Epoch)>);
 
 impl Declined {
     /// For a buffer that the host will not look at.
     pub const UNUSED: Declined = Declined(None);
+
+    pub fn awaits_answer(&self) -> bool {
+        self.0.is_some()
+    }
 
     /// Takes note of the host's result, and passes it on.
     #[inline]
@@ -158,8 +194,8 @@ impl Layer {
     /// # Safety
     /// The program passed this buffer and peer to the MPI function that is now running.
     #[inline]
-    pub unsafe fn stage(&'static self, transfer: Transfer, peer: c_int) -> Result<Staged, Declined> {
-        if peer == self.host.constants.proc_null {
+    pub unsafe fn stage(&'static self, transfer: Transfer) -> Result<Staged, Declined> {
+        if transfer.peer.rank == self.host.constants.proc_null {
             return Err(Declined::UNUSED);
         }
         // A persistent request is made to be used often, and cannot change its mind later.

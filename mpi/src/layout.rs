@@ -15,7 +15,8 @@ use crate::reason::Reason;
 use crate::settings::SETTINGS;
 use crate::trial::Trials;
 
-/// The cache's bound, and what a layout and each argument of its constructors take with their code and tables.
+/// The cache's bound, and what a layout and each argument of its constructors take with their code and
+/// tables.
 const CACHE_BYTES: u64 = 64 << 20;
 const LAYOUT_BYTES: u64 = 8192;
 const ARGUMENT_BYTES: u64 = 24;
@@ -96,10 +97,11 @@ impl Layout {
         count <= self.contiguous_up_to
     }
 
-    /// Whether the data is at most an eighth of the memory that it spans: a word of each cache line.
+    /// Whether the data is in runs shorter than a cache line, and at most an eighth of the memory that it
+    /// spans.
     pub fn is_sparse(&self, count: usize) -> bool {
         let span = self.datatype.span(count).map_or(0, |span| span.end - span.start);
-        span as usize / 8 >= self.datatype.size() * count
+        self.mean_run() < 64 && span as usize / 8 >= self.size * count
     }
 
     /// Whether the blocks come mostly from tables, and not from loops.

@@ -14,8 +14,8 @@ use crate::staging::Staging;
 use crate::witness::Witness;
 use crate::{process, profit};
 
-/// Ends a receive's staging buffer until the host fills it. After a truncation the status cannot say whether it
-/// did: Open MPI's holds the length that was sent, and MPICH 4 delivers nothing and leaves a stale length.
+/// Ends a receive's staging buffer until the host fills it. After a truncation the status cannot say whether
+/// it did: Open MPI's holds the length that was sent, and MPICH 4 delivers nothing and leaves a stale length.
 const CANARY: [u8; 8] = 0xd6e8_feb8_6659_fd93_u64.to_le_bytes();
 
 /// Holds all that it needs, since the program may free the type while the message is under way.
@@ -48,7 +48,7 @@ impl Staged {
         if matches!(route, Route::Nonblocking | Route::Persistent) && process::may_hide_completions() {
             return Err(Reason::HiddenCompletion);
         }
-        accepted.layout.addresses(buffer.base, accepted.count).ok_or(Reason::Arguments)?;
+
         if accepted.bytes < CANARY.len() {
             return Err(Reason::Unprofitable);
         }
@@ -59,6 +59,7 @@ impl Staged {
                 return Err(Reason::Unprofitable);
             }
         }
+        accepted.layout.addresses(buffer.base, accepted.count).ok_or(Reason::Arguments)?;
         // SAFETY: the type is live during the call, and the caller vouches for the data.
         let witness = || unsafe { Witness::owning(host, buffer) }.unwrap_or_else(|error| fail(error));
         let witness = (layer.settings.verify && direction == Direction::Send).then(witness);
@@ -176,7 +177,8 @@ impl Staged {
                 unpack_by_host(self.host, packed, self.base, self.count, datatype)
                     .unwrap_or_else(|e| fail(e));
             } else {
-                // The program may have named more memory than it has, so only the elements that came are named.
+                // The program may have named more memory than it has, so only the elements that came are
+                // named.
                 let (destination, count) = (Destination::from_raw(self.base), len.div_ceil(datatype.size()));
                 packer(&self.layout).unpack_range(packed, 0, destination, count).unwrap_or_else(|e| fail(e));
             }

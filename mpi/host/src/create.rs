@@ -55,7 +55,8 @@ impl Host {
     /// extent, that part is resized to packjit's. Call it only on a thread that may call MPI.
     ///
     /// # Errors
-    /// If MPI is not running, the host lacks one of the predefined types, or a count does not fit in an `int`.
+    /// If MPI is not running, the host lacks one of the predefined types, or a count does not fit in an
+    /// `int`.
     pub fn create(&self, datatype: &Datatype) -> Result<HostType<'_>> {
         Creator { host: self, keep_bounds: true, made: HashMap::default() }.finish(datatype)
     }

@@ -18,11 +18,9 @@ macro_rules! functions {
         #[allow(non_snake_case, clippy::too_many_arguments, clippy::missing_transmute_annotations)]
         impl Functions {
             pub(crate) fn of(library: Library) -> Functions {
-                let find = |name| library.named(name).map(NonNull::as_ptr);
+                let find = |name| library.named(&format!("PMPI_{name}")).map(NonNull::as_ptr);
                 // SAFETY: each signature is the standard's.
-                unsafe {
-                    Functions { $($name: find(concat!("PMPI_", stringify!($name))).map(|at| std::mem::transmute(at)),)* }
-                }
+                unsafe { Functions { $($name: find(stringify!($name)).map(|at| std::mem::transmute(at)),)* } }
             }
 
             $(
@@ -59,8 +57,8 @@ functions! {
     Type_get_name(datatype: Handle, name: *mut c_char, len: &mut c_int);
     Type_get_envelope(datatype: Handle, ints: &mut c_int, addresses: &mut c_int, types: &mut c_int,
         combiner: &mut c_int);
-    Type_get_envelope_c(datatype: Handle, ints: &mut i64, addresses: &mut i64, counts: &mut i64, types: &mut i64,
-        combiner: &mut c_int);
+    Type_get_envelope_c(datatype: Handle, ints: &mut i64, addresses: &mut i64, counts: &mut i64,
+        types: &mut i64, combiner: &mut c_int);
     Type_get_contents(datatype: Handle, max_ints: c_int, max_addresses: c_int, max_types: c_int,
         ints: *mut c_int, addresses: *mut i64, types: *mut Handle);
     Type_get_contents_c(datatype: Handle, max_ints: i64, max_addresses: i64, max_counts: i64, max_types: i64,
@@ -75,29 +73,30 @@ functions! {
     Type_contiguous(count: c_int, child: Handle, new: &mut Handle);
     Type_vector(count: c_int, length: c_int, stride: c_int, child: Handle, new: &mut Handle);
     Type_create_hvector(count: c_int, length: c_int, stride: i64, child: Handle, new: &mut Handle);
-    Type_indexed(count: c_int, lengths: *const c_int, displacements: *const c_int, child: Handle, new: &mut Handle);
+    Type_indexed(count: c_int, lengths: *const c_int, displacements: *const c_int, child: Handle,
+        new: &mut Handle);
     Type_create_hindexed(count: c_int, lengths: *const c_int, displacements: *const i64, child: Handle,
         new: &mut Handle);
     Type_create_indexed_block(count: c_int, length: c_int, displacements: *const c_int, child: Handle,
         new: &mut Handle);
     Type_create_hindexed_block(count: c_int, length: c_int, displacements: *const i64, child: Handle,
         new: &mut Handle);
-    Type_create_struct(count: c_int, lengths: *const c_int, displacements: *const i64, children: *const Handle,
-        new: &mut Handle);
+    Type_create_struct(count: c_int, lengths: *const c_int, displacements: *const i64,
+        children: *const Handle, new: &mut Handle);
     Type_create_subarray(dimensions: c_int, sizes: *const c_int, subsizes: *const c_int, starts: *const c_int,
         order: c_int, child: Handle, new: &mut Handle);
     Type_create_darray(size: c_int, rank: c_int, dimensions: c_int, sizes: *const c_int,
-        distributions: *const c_int, blocks: *const c_int, processes: *const c_int, order: c_int, child: Handle,
-        new: &mut Handle);
+        distributions: *const c_int, blocks: *const c_int, processes: *const c_int, order: c_int,
+        child: Handle, new: &mut Handle);
     Type_create_resized(child: Handle, lb: i64, extent: i64, new: &mut Handle);
 
-    Pack(base: *const c_void, count: c_int, datatype: Handle, packed: *mut u8, len: c_int, position: &mut c_int,
-        comm: Handle);
-    Unpack(packed: *const u8, len: c_int, position: &mut c_int, base: *mut c_void, count: c_int, datatype: Handle,
-        comm: Handle);
+    Pack(base: *const c_void, count: c_int, datatype: Handle, packed: *mut u8, len: c_int,
+        position: &mut c_int, comm: Handle);
+    Unpack(packed: *const u8, len: c_int, position: &mut c_int, base: *mut c_void, count: c_int,
+        datatype: Handle, comm: Handle);
     Sendrecv(source: *const c_void, source_count: c_int, source_type: Handle, to: c_int, send_tag: c_int,
-        destination: *mut c_void, count: c_int, datatype: Handle, from: c_int, receive_tag: c_int, comm: Handle,
-        status: *mut c_int);
+        destination: *mut c_void, count: c_int, datatype: Handle, from: c_int, receive_tag: c_int,
+        comm: Handle, status: *mut c_int);
     Test(request: &mut Handle, flag: &mut c_int, status: *mut c_int);
     Request_get_status(request: Handle, flag: &mut c_int, status: *mut c_int);
     Request_free(request: &mut Handle);
@@ -118,7 +117,8 @@ functions! {
     Cart_shift(comm: Handle, dimension: c_int, step: c_int, below: &mut c_int, above: &mut c_int);
     Graph_neighbors_count(comm: Handle, rank: c_int, count: &mut c_int);
     Graph_neighbors(comm: Handle, rank: c_int, max: c_int, neighbours: *mut c_int);
-    Dist_graph_neighbors_count(comm: Handle, sources: &mut c_int, destinations: &mut c_int, weighted: &mut c_int);
+    Dist_graph_neighbors_count(comm: Handle, sources: &mut c_int, destinations: &mut c_int,
+        weighted: &mut c_int);
     Dist_graph_neighbors(comm: Handle, max_sources: c_int, sources: *mut c_int, source_weights: *mut c_int,
         max_destinations: c_int, destinations: *mut c_int, destination_weights: *mut c_int);
 }

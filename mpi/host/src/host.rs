@@ -89,6 +89,12 @@ impl Host {
         self.has_started() && unsafe { self.functions.Finalized(&mut ended) }.is_ok() && ended == 0
     }
 
+    /// Whether an argument is `MPI_COMM_NULL` or zero, on which any query raises an error.
+    #[inline]
+    pub fn is_null_comm(&self, comm: Handle) -> bool {
+        [self.constants.comm_null, Handle(0)].contains(&self.abi.clean(comm))
+    }
+
     /// The handle of a predefined type.
     ///
     /// # Errors

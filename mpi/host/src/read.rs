@@ -128,7 +128,8 @@ impl<'h> Reader<'h> {
         let mut children = Vec::with_capacity(members.len());
         let mut seen = HashMap::<Handle, (Datatype, usize)>::default();
         for member in members.iter().map(HostType::handle) {
-            // A shared child is read once but paid for each time, as the hosts and `quirk` visit it each time.
+            // A shared child is read once but paid for each time, as the hosts and `quirk` visit it each
+            // time.
             if let Some((child, cost)) = seen.get(&member) {
                 *self.budget = self.budget.checked_sub(*cost).ok_or(Error::TooLong)?;
                 children.push(child.clone());

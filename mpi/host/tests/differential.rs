@@ -1,5 +1,5 @@
-//! Compares packjit with a real MPI on the corpus and on random types. Every disagreement must be of a kind that
-//! `Host::read` or `Host::quirk` finds, since the layer relies on them. `--nocapture` shows the tally.
+//! Compares packjit with a real MPI on the corpus and on random types. Every disagreement must be of a kind
+//! that `Host::read` or `Host::quirk` finds, since the layer relies on them. `--nocapture` shows the tally.
 #![cfg(target_os = "linux")]
 
 use std::collections::BTreeMap;

@@ -1,23 +1,24 @@
 //! The all-to-all collectives.
 //!
-//! The host picks its algorithm from counts and types, and other ranks may not stage. So a staged block keeps its
-//! count, and gets a derived type of the same signature that describes the staging buffer. That is a call which
-//! the program could have made itself, whatever the other ranks do.
+//! The host picks its algorithm from counts and types, and other ranks may not stage. So a staged block keeps
+//! its count, and gets a derived type of the same signature that describes the staging buffer. That is a call
+//! which the program could have made itself, whatever the other ranks do.
 
 use std::ffi::c_int;
 use std::slice;
 
 use packjit::Datatype;
 use packjit_mpi_host::{Handle, HostType, Result, signature};
+use smallvec::{SmallVec, smallvec};
 
 use super::Address;
-use super::point_to_point::SOME_PEER;
+
 use crate::layer::Direction::{self, Receive, Send};
-use crate::layer::{Buffer, Declined, Layer, Route, Transfer};
+use crate::layer::{Buffer, Declined, Layer, Peer, Route, Transfer};
 use crate::staged::Staged;
 
 /// The ranks that a collective sends to or receives from, in the order of its blocks.
-type Peers = Vec<c_int>;
+type Peers = SmallVec<[c_int; 32]>;
 
 /// What became of the blocks of one call.
 struct Blocks {
@@ -34,19 +35,25 @@ impl Blocks {
         Blocks { layer, function, messages, staged: Vec::new(), declined: Vec::new() }
     }
 
-    /// Stages a block if that pays. The result's type finds the staging buffer from `origin`, if there is one.
+    /// Stages a block if that pays. The result's type finds the staging buffer from `origin`, if there is
+    /// one.
     unsafe fn stage(
         &mut self,
         direction: Direction,
         buffer: Buffer,
-        peer: c_int,
+        rank: c_int,
         origin: Option<Address>,
     ) -> Option<Buffer> {
-        let transfer =
-            Transfer { function: self.function, route: Route::Collective(self.messages), direction, buffer };
+        let transfer = Transfer {
+            function: self.function,
+            route: Route::Collective(self.messages),
+            direction,
+            buffer,
+            peer: Peer { rank, comm: None },
+        };
         // SAFETY: the caller passes the program's arguments.
-        let mut staged =
-            unsafe { self.layer.stage(transfer, peer) }.map_err(|it| self.declined.push(it)).ok()?;
+        let staged = unsafe { self.layer.stage(transfer) };
+        let mut staged = staged.map_err(|it| self.declined.extend(it.awaits_answer().then_some(it))).ok()?;
         let (base, mut dense) = (staged.buffer().base, signature::dense(staged.datatype()).ok()?);
         if let Some(origin) = origin {
             dense = Datatype::hindexed_block(1, &[(base as i64).wrapping_sub(origin as i64)], &dense).ok()?;
@@ -66,7 +73,7 @@ impl Blocks {
     unsafe fn stage_side<D: Copy + Into<i64>>(
         &mut self,
         direction: Direction,
-        side: Side<c_int, D>,
+        side: Side<D>,
         peers: &Peers,
     ) -> Option<Vec<Handle>> {
         if side.counts.is_null() || side.displacements.is_null() || side.types.is_null() {
@@ -83,7 +90,7 @@ impl Blocks {
             };
             self.stage(direction, buffer, peer, Some(base)).unwrap_or(buffer).datatype
         };
-        let types: Vec<_> = peers.iter().enumerate().map(block_type).collect();
+        let types: SmallVec<[_; 32]> = peers.iter().enumerate().map(block_type).collect();
         (self.staged.len() > staged_before).then(|| abi.array(&types))
     }
 
@@ -97,9 +104,9 @@ impl Blocks {
 
 /// The arguments for one direction of an `Alltoallw`.
 #[derive(Clone, Copy)]
-struct Side<C, D> {
+struct Side<D> {
     base: Address,
-    counts: *const C,
+    counts: *const c_int,
     displacements: *const D,
     types: *const Handle,
 }
@@ -108,9 +115,7 @@ impl Layer {
     /// The number of blocks in each direction. `None` if the call is not one to stage.
     unsafe fn group_size(&self, source: Address, comm: Handle) -> Option<c_int> {
         let (mpi, constants, mut is_inter, mut size) = (&self.host.functions, &self.host.constants, 0, 0);
-        if source as usize == constants.in_place
-            || [constants.comm_null, Handle(0)].contains(&self.host.abi.clean(comm))
-        {
+        if source as usize == constants.in_place || self.host.is_null_comm(comm) {
             return None;
         }
         // SAFETY: the communicator is the program's.
@@ -129,7 +134,7 @@ impl Layer {
     /// The destinations and the sources of an `Alltoallw`.
     unsafe fn everyone(&self, source: Address, comm: Handle) -> Option<[Peers; 2]> {
         // SAFETY: passed on to the caller.
-        let peers = vec![SOME_PEER; unsafe { self.group_size(source, comm) }? as usize];
+        let peers: Peers = smallvec![Peer::UNNAMED.rank; unsafe { self.group_size(source, comm) }? as usize];
         Some([peers.clone(), peers])
     }
 
@@ -142,7 +147,7 @@ impl Layer {
     unsafe fn topology(&self, comm: Handle) -> Result<Option<[Peers; 2]>> {
         let (mpi, constants) = (&self.host.functions, &self.host.constants);
         let (mut topology, mut count, mut other) = (0, 0, 0);
-        let list = |len: c_int| vec![0; len as usize];
+        let list = |len: c_int| Peers::from_elem(0, len as usize);
         // SAFETY: each query suits the topology, and each list has the length that the host asked for.
         unsafe {
             mpi.Topo_test(comm, &mut topology)?;
@@ -188,58 +193,62 @@ unsafe fn narrow<T: TryFrom<i64>>(array: *const i64, peers: &Peers) -> Option<Ve
 }
 
 export!(MPI_Alltoall(
-    source: Address, source_count: c_int, source_type: Handle, base: Address, count: c_int, datatype: Handle, comm: Handle,
+    source: Address, source_count: c_int, source_type: Handle,
+    base: Address, count: c_int, datatype: Handle, comm: Handle,
 ) |layer, next| {
     let size = layer.group_size(source, comm).unwrap_or(0);
     let mut blocks = Blocks::new(layer, "MPI_Alltoall", size as usize);
     let mut side = |direction, base, count: c_int, datatype| {
         let buffer = Buffer { base, count: i64::from(count) * i64::from(size), datatype };
-        blocks.stage(direction, buffer, SOME_PEER, None).unwrap_or(buffer)
+        blocks.stage(direction, buffer, Peer::UNNAMED.rank, None).unwrap_or(buffer)
     };
-    let (sent, received) = (side(Send, source, source_count, source_type), side(Receive, base, count, datatype));
+    let sent = side(Send, source, source_count, source_type);
+    let received = side(Receive, base, count, datatype);
     blocks.finish(next(sent.base, source_count, sent.datatype, received.base, count, received.datatype, comm))
 });
 
 export!(MPI_Alltoall_c(
-    source: Address, source_count: i64, source_type: Handle, base: Address, count: i64, datatype: Handle, comm: Handle,
+    source: Address, source_count: i64, source_type: Handle,
+    base: Address, count: i64, datatype: Handle, comm: Handle,
 ) |_, next| match (source_count.try_into(), count.try_into()) {
-    (Ok(source_count), Ok(count)) => MPI_Alltoall(source, source_count, source_type, base, count, datatype, comm),
+    (Ok(sent), Ok(count)) => MPI_Alltoall(source, sent, source_type, base, count, datatype, comm),
     _ => next(source, source_count, source_type, base, count, datatype, comm),
 });
 
 /// Defines an `Alltoallw` and its large-count form, which goes through the plain one if its numbers fit.
+/// The arguments for the sending side start with `s_`.
 macro_rules! alltoallw {
     ($name:ident, $large:ident, $peers:ident, $displacement:ty) => {
         export!($name(
-            source: Address, source_counts: *const c_int, source_at: *const $displacement, source_types: *const Handle,
+            source: Address, s_counts: *const c_int, s_at: *const $displacement, s_types: *const Handle,
             base: Address, counts: *const c_int, at: *const $displacement, types: *const Handle, comm: Handle,
         ) |layer, next| {
             let [to, from] = layer.$peers(source, comm).unwrap_or_default();
             let mut blocks = Blocks::new(layer, stringify!($name), 1);
-            let sent = Side { base: source, counts: source_counts, displacements: source_at, types: source_types };
+            let sent = Side { base: source, counts: s_counts, displacements: s_at, types: s_types };
             let sent = blocks.stage_side(Send, sent, &to);
             let received = blocks.stage_side(Receive, Side { base, counts, displacements: at, types }, &from);
-            let source_types = sent.as_ref().map_or(source_types, Vec::as_ptr);
+            let s_types = sent.as_ref().map_or(s_types, Vec::as_ptr);
             let types = received.as_ref().map_or(types, Vec::as_ptr);
-            blocks.finish(next(source, source_counts, source_at, source_types, base, counts, at, types, comm))
+            blocks.finish(next(source, s_counts, s_at, s_types, base, counts, at, types, comm))
         });
 
         export!($large(
-            source: Address, source_counts: *const i64, source_at: *const i64, source_types: *const Handle,
+            source: Address, s_counts: *const i64, s_at: *const i64, s_types: *const Handle,
             base: Address, counts: *const i64, at: *const i64, types: *const Handle, comm: Handle,
         ) |layer, next| {
             let plain = || {
                 let [to, from] = layer.$peers(base, comm)?;
                 let (counts, at) = (narrow(counts, &from)?, narrow(at, &from)?);
                 // In place, the sending side's arrays are ignored and may be anything.
-                let (source_counts, source_at) = match source as usize == layer.host.constants.in_place {
+                let (s_counts, s_at) = match source as usize == layer.host.constants.in_place {
                     true => (counts.clone(), at.clone()),
-                    false => (narrow(source_counts, &to)?, narrow(source_at, &to)?),
+                    false => (narrow(s_counts, &to)?, narrow(s_at, &to)?),
                 };
-                let (source_counts, source_at) = (source_counts.as_ptr(), source_at.as_ptr());
-                Some($name(source, source_counts, source_at, source_types, base, counts.as_ptr(), at.as_ptr(), types, comm))
+                let (s_counts, s_at) = (s_counts.as_ptr(), s_at.as_ptr());
+                Some($name(source, s_counts, s_at, s_types, base, counts.as_ptr(), at.as_ptr(), types, comm))
             };
-            plain().unwrap_or_else(|| next(source, source_counts, source_at, source_types, base, counts, at, types, comm))
+            plain().unwrap_or_else(|| next(source, s_counts, s_at, s_types, base, counts, at, types, comm))
         });
     };
 }

@@ -131,15 +131,18 @@ export!(MPI_Request_get_status(request: Handle, flag: *mut c_int, status: *mut c
     layer.complete((1, &request), status, Answer::One { flag }, |status| next(request, flag, status))
 });
 
-/// Defines the functions that take an array of requests, then these outputs, then statuses. The last of each kind
-/// frees no request, and the host may lack it.
+/// Defines the functions that take an array of requests, then these outputs, then statuses. The one in the
+/// second list frees no request, and the host may lack it.
 macro_rules! completions {
     ($name:ident ($($output:ident),*) $answer:expr, $may_lack:literal) => {
-        export!($name(len: c_int, requests: *mut Handle, $($output: *mut c_int,)* statuses: *mut c_int) |layer, next| {
-            layer.complete((len, requests), statuses, $answer, |statuses| match $may_lack && !layer.host.has_mpi_4_1 {
+        export!($name(
+            len: c_int, requests: *mut Handle, $($output: *mut c_int,)* statuses: *mut c_int,
+        ) |layer, next| {
+            let host = |statuses| match $may_lack && !layer.host.has_mpi_4_1 {
                 true => peek(layer.host, len, requests, $answer, statuses),
                 false => next(len, requests, $($output,)* statuses),
-            })
+            };
+            layer.complete((len, requests), statuses, $answer, host)
         });
     };
     ([$($name:ident),*] [$($peek:ident)?] $outputs:tt $answer:expr) => {
@@ -152,7 +155,8 @@ completions!([MPI_Waitany] [] (index) Answer::Any { index, flag: WAITS });
 completions!([MPI_Waitall] [] () Answer::All { flag: WAITS });
 completions!([MPI_Testany] [MPI_Request_get_status_any] (index, flag) Answer::Any { index, flag });
 completions!([MPI_Testall] [MPI_Request_get_status_all] (flag) Answer::All { flag });
-completions!([MPI_Waitsome, MPI_Testsome] [MPI_Request_get_status_some] (count, indices) Answer::Some { count, indices });
+completions!([MPI_Waitsome, MPI_Testsome] [MPI_Request_get_status_some] (count, indices)
+    Answer::Some { count, indices });
 
 export!(MPI_Start(request: *mut Handle) |layer, next| layer.start("MPI_Start", 1, request, || next(request)));
 

@@ -21,11 +21,16 @@ export!(MPI_Type_free(datatype: *mut Handle) |layer, next| {
 
 export!(MPI_Finalize() | layer, next | requests::finalize(layer.host, next));
 
-/// A program that has freed a receive can learn from any of these that the data is there. Like every export they
-/// deliver such receives before they return. No argument is wider than a register, and none is looked at.
+/// A program that has freed a receive can learn from any of these that the data is there. Like every export
+/// they deliver such receives before they return. No argument is wider than a register, and none is looked
+/// at.
 macro_rules! synchronising {
-    ($(($($argument:ident)*): $names:tt;)*) => { $(synchronising!(@each ($($argument: usize),*) ($($argument),*) $names);)* };
-    (@each $parameters:tt $arguments:tt [$($name:ident)*]) => { $(export!($name $parameters |_, next| next $arguments);)* };
+    ($(($($argument:ident)*): $names:tt;)*) => {
+        $(synchronising!(@each ($($argument: usize),*) ($($argument),*) $names);)*
+    };
+    (@each $parameters:tt $arguments:tt [$($name:ident)*]) => {
+        $(export!($name $parameters |_, next| next $arguments);)*
+    };
 }
 
 synchronising! {

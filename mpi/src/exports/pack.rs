@@ -17,13 +17,14 @@ use crate::witness::Witness;
 struct Stream<P> {
     start: *mut u8,
     len: P,
-    position: *mut P,
+    /// The position.
+    at: *mut P,
     comm: Handle,
 }
 
 impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
-    /// Runs `transfer` on the next bytes and moves past them. A stream that is too short is the host's business:
-    /// Open MPI refuses it and MPICH fills it.
+    /// Runs `transfer` on the next bytes and moves past them. A stream that is too short is the host's
+    /// business: Open MPI refuses it and MPICH fills it.
     #[inline(always)]
     unsafe fn advance(
         self,
@@ -31,20 +32,17 @@ impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
         bytes: usize,
         transfer: impl FnOnce(*mut u8) -> packjit::Result<usize>,
     ) -> Result<c_int, Reason> {
-        let comm = layer.host.abi.clean(self.comm);
-        if self.start.is_null()
-            || self.position.is_null()
-            || [layer.host.constants.comm_null, Handle(0)].contains(&comm)
-        {
+        if self.start.is_null() || self.at.is_null() || layer.host.is_null_comm(self.comm) {
             return Err(Reason::Arguments);
         }
-        // SAFETY: the pointers are not null, and the range is checked against the length that the program gave.
+        // SAFETY: the pointers are not null, and the range is checked against the length that the program
+        // gave.
         unsafe {
-            let at: i64 = (*self.position).into();
+            let at: i64 = (*self.at).into();
             let end = at.checked_add_unsigned(bytes as u64).filter(|&end| at >= 0 && end <= self.len.into());
             let end = end.and_then(|end| P::try_from(end).ok()).ok_or(Reason::Arguments)?;
             transfer(self.start.add(at as usize)).map_err(|_| Reason::Arguments)?;
-            *self.position = end;
+            *self.at = end;
         }
         Ok(0)
     }
@@ -94,14 +92,15 @@ impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
 }
 
 impl Stream<i64> {
-    /// Makes a large-count call through the plain form, if its numbers fit, since the host may have only that.
+    /// Makes a large-count call through the plain form, if its numbers fit, since the host may have only
+    /// that.
     unsafe fn narrowed(
         self,
         count: i64,
         plain: impl FnOnce(c_int, c_int, *mut c_int) -> c_int,
     ) -> Option<c_int> {
         // SAFETY: a position that is not null is the program's.
-        let wide = unsafe { self.position.as_mut() }?;
+        let wide = unsafe { self.at.as_mut() }?;
         let mut position = c_int::try_from(*wide).ok()?;
         let code = plain(count.try_into().ok()?, self.len.try_into().ok()?, &mut position);
         *wide = position.into();
@@ -109,28 +108,34 @@ impl Stream<i64> {
     }
 }
 
-export!(MPI_Pack(base: Address, count: c_int, datatype: Handle, start: *mut u8, len: c_int, position: *mut c_int, comm: Handle)
-    |layer, next| {
-    let host = || next(base, count, datatype, start, len, position, comm);
-    Stream { start, len, position, comm }.pack(layer, Buffer { base, count: count.into(), datatype }, host)
+export!(MPI_Pack(
+    base: Address, count: c_int, datatype: Handle, start: *mut u8, len: c_int, at: *mut c_int, comm: Handle,
+) |layer, next| {
+    let (stream, buffer) = (Stream { start, len, at, comm }, Buffer { base, count: count.into(), datatype });
+    stream.pack(layer, buffer, || next(base, count, datatype, start, len, at, comm))
 });
 
-export!(MPI_Unpack(start: *mut u8, len: c_int, position: *mut c_int, base: Address, count: c_int, datatype: Handle, comm: Handle)
-    |layer, next| {
-    let host = || next(start, len, position, base, count, datatype, comm);
-    Stream { start, len, position, comm }.unpack(layer, Buffer { base, count: count.into(), datatype }, host)
+export!(MPI_Unpack(
+    start: *mut u8, len: c_int, at: *mut c_int, base: Address, count: c_int, datatype: Handle, comm: Handle,
+) |layer, next| {
+    let (stream, buffer) = (Stream { start, len, at, comm }, Buffer { base, count: count.into(), datatype });
+    stream.unpack(layer, buffer, || next(start, len, at, base, count, datatype, comm))
 });
 
-export!(MPI_Pack_c(base: Address, count: i64, datatype: Handle, start: *mut u8, len: i64, position: *mut i64, comm: Handle)
-    |layer, next| {
-    let (stream, host) = (Stream { start, len, position, comm }, || next(base, count, datatype, start, len, position, comm));
-    let plain = stream.narrowed(count, |count, len, position| MPI_Pack(base, count, datatype, start, len, position, comm));
-    plain.unwrap_or_else(|| stream.pack(layer, Buffer { base, count, datatype }, host))
+export!(MPI_Pack_c(
+    base: Address, count: i64, datatype: Handle, start: *mut u8, len: i64, at: *mut i64, comm: Handle,
+) |layer, next| {
+    let (stream, buffer) = (Stream { start, len, at, comm }, Buffer { base, count, datatype });
+    stream
+        .narrowed(count, |count, len, at| MPI_Pack(base, count, datatype, start, len, at, comm))
+        .unwrap_or_else(|| stream.pack(layer, buffer, || next(base, count, datatype, start, len, at, comm)))
 });
 
-export!(MPI_Unpack_c(start: *mut u8, len: i64, position: *mut i64, base: Address, count: i64, datatype: Handle, comm: Handle)
-    |layer, next| {
-    let (stream, host) = (Stream { start, len, position, comm }, || next(start, len, position, base, count, datatype, comm));
-    let plain = stream.narrowed(count, |count, len, position| MPI_Unpack(start, len, position, base, count, datatype, comm));
-    plain.unwrap_or_else(|| stream.unpack(layer, Buffer { base, count, datatype }, host))
+export!(MPI_Unpack_c(
+    start: *mut u8, len: i64, at: *mut i64, base: Address, count: i64, datatype: Handle, comm: Handle,
+) |layer, next| {
+    let (stream, buffer) = (Stream { start, len, at, comm }, Buffer { base, count, datatype });
+    stream
+        .narrowed(count, |count, len, at| MPI_Unpack(start, len, at, base, count, datatype, comm))
+        .unwrap_or_else(|| stream.unpack(layer, buffer, || next(start, len, at, base, count, datatype, comm)))
 });

@@ -1,4 +1,5 @@
-//! Builds programs with the MPI that `MPICC`, `MPIFC` and `MPIEXEC` name, and runs them with and without the layer.
+//! Builds programs with the MPI that `MPICC`, `MPIFC` and `MPIEXEC` name, and runs them with and without the
+//! layer.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -95,8 +96,8 @@ impl Job {
         Run { transcripts, stdout: text(&output.stdout), report: Report(text(&output.stderr)) }
     }
 
-    /// Runs with the layer on the ranks that each of `layered` names, and checks that every rank observes what it
-    /// does without the layer. Gives the reports.
+    /// Runs with the layer on the ranks that each of `layered` names, and checks that every rank observes
+    /// what it does without the layer. Gives the reports.
     pub fn compare_on(&self, layered: &[&str]) -> Vec<Report> {
         let bare = self.run(&"-".repeat(layered[0].len())).transcripts;
         assert_eq!(

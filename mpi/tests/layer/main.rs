@@ -3,7 +3,9 @@
 
 /// Defines tests that are ignored unless asked for.
 macro_rules! with_mpi {
-    ($(fn $name:ident() $body:block)*) => { $(#[test] #[ignore = "needs an MPI: run .ci/mpi"] fn $name() $body)* };
+    ($(fn $name:ident() $body:block)*) => {
+        $(#[test] #[ignore = "needs an MPI: run .ci/mpi"] fn $name() $body)*
+    };
 }
 
 mod examples;

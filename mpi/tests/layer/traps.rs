@@ -1,4 +1,5 @@
-//! Each program in `tests/traps` observes the same with and without the layer, and the report proves its work.
+//! Each program in `tests/traps` observes the same with and without the layer, and the report proves its
+//! work.
 
 use crate::harness::{Job, Report, text, tool};
 

@@ -4,7 +4,8 @@ use crate::harness::Job;
 
 /// Generated code comes and goes at the same addresses.
 const PROGRAM: &str = "valgrind --quiet --smc-check=all-non-file --num-callers=40 \
-    --leak-check=full --show-leak-kinds=definite --error-markers=BEGIN,END --log-file=valgrind-%p.log ./program";
+    --leak-check=full --show-leak-kinds=definite --error-markers=BEGIN,END \
+    --log-file=valgrind-%p.log ./program";
 
 with_mpi! {
     fn the_traps_are_clean() {
@@ -16,7 +17,8 @@ with_mpi! {
             assert_eq!(logs.len(), 2);
             for log in logs.iter().map(|path| std::fs::read_to_string(path).unwrap()) {
                 // The MPIs leak a little of their own in MPI_Init.
-                let ours: Vec<_> = log.split("BEGIN").skip(1).filter(|error| !error.contains("MPI_Init")).collect();
+                let ours: Vec<_> =
+                    log.split("BEGIN").skip(1).filter(|error| !error.contains("MPI_Init")).collect();
                 assert!(ours.is_empty(), "{trap}: {}", ours.concat());
             }
         }

@@ -30,7 +30,8 @@ int main(void) {
     send_nested("unaligned", type);
 
     MPI_Type_create_resized(MPI_INT, -4, 32, &member);
-    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){member, MPI_DOUBLE_INT}, &type);
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){member, MPI_DOUBLE_INT},
+                           &type);
     MPI_Type_free(&member);
     send_nested("sticky", type);
 
@@ -48,7 +49,8 @@ int main(void) {
     send_nested("darray", type);
 
 #if MPI_VERSION >= 4
-    MPI_Type_create_subarray_c(2, (MPI_Count[]){4, 5}, (MPI_Count[]){2, 3}, (MPI_Count[]){1, 2}, MPI_ORDER_C, MPI_SHORT, &member);
+    MPI_Type_create_subarray_c(2, (MPI_Count[]){4, 5}, (MPI_Count[]){2, 3}, (MPI_Count[]){1, 2}, MPI_ORDER_C,
+                               MPI_SHORT, &member);
     MPI_Type_create_darray_c(4, 1, 2, (MPI_Count[]){6, 4}, kinds, blocks, grid, MPI_ORDER_C, member, &type);
     MPI_Type_free(&member);
     MPI_Type_create_hindexed_c(1, (MPI_Count[]){1}, (MPI_Count[]){-8}, type, &member);

@@ -50,7 +50,8 @@ static void records(MPI_Comm line) {
     enum { COUNT = 50, INTS = 8 * COUNT * MAX_BLOCKS };
     int *mine = filled(INTS, rank), *got = filled(INTS, -1);
     MPI_Datatype type;
-    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_CHAR, MPI_DOUBLE_INT}, &type);
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_CHAR, MPI_DOUBLE_INT},
+                           &type);
     type = named("record", type);
     MPI_Alltoall(mine, COUNT, type, got, COUNT, type, WORLD);
     note_bytes("records", got, INTS * sizeof *got);
@@ -77,8 +78,8 @@ int main(void) {
     /* It reads past its own arrays when the two differ. */
     sources = destinations = 1;
 #endif
-    MPI_Dist_graph_create_adjacent(WORLD, sources, &previous, &weight, destinations, &next, &weight, MPI_INFO_NULL, 0,
-                                   &topologies[2]);
+    MPI_Dist_graph_create_adjacent(WORLD, sources, &previous, &weight, destinations, &next, &weight,
+                                   MPI_INFO_NULL, 0, &topologies[2]);
     FOR_EACH_SIZE(n) run(n, inter, topologies);
     records(topologies[0]);
     for (int i = 0; i < 3; i++) MPI_Comm_free(&topologies[i]);

@@ -3,14 +3,25 @@
 
 enum { REQUESTS = 4 };
 enum way {
-    WAIT, TEST, WAITALL, TESTALL, WAITANY, TESTANY, WAITSOME, TESTSOME, GET_STATUS,
+    WAIT,
+    TEST,
+    WAITALL,
+    TESTALL,
+    WAITANY,
+    TESTANY,
+    WAITSOME,
+    TESTSOME,
+    GET_STATUS,
 #if MPI_VERSION * 10 + MPI_SUBVERSION > 40
-    GET_STATUS_ALL, GET_STATUS_ANY, GET_STATUS_SOME,
+    GET_STATUS_ALL,
+    GET_STATUS_ANY,
+    GET_STATUS_SOME,
 #endif
     WAYS
 };
 
-/* Returns once requests[target] is complete, or a call has failed. From GET_STATUS on, no request is freed. */
+/* Returns once requests[target] is complete, or a call has failed. From GET_STATUS on, no request is freed.
+ */
 static int complete(enum way way, MPI_Request *requests, int target, MPI_Status *statuses) {
     int code = MPI_SUCCESS, done = 0, count = 0, indices[REQUESTS], flag;
     while (!done && code == MPI_SUCCESS) {

@@ -4,8 +4,10 @@
 
 #include "trap.h"
 
-int PMPI_Pack(const void *source, int count, MPI_Datatype type, void *packed, int len, int *position, MPI_Comm comm) {
-    int code = ((__typeof__(PMPI_Pack) *)dlsym(RTLD_NEXT, "PMPI_Pack"))(source, count, type, packed, len, position, comm);
+int PMPI_Pack(const void *source, int count, MPI_Datatype type, void *packed, int len, int *position,
+              MPI_Comm comm) {
+    int code = ((__typeof__(PMPI_Pack) *)dlsym(RTLD_NEXT, "PMPI_Pack"))(source, count, type, packed, len,
+                                                                        position, comm);
     ((char *)packed)[5] ^= 1;
     return code;
 }

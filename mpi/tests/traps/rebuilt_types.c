@@ -1,4 +1,4 @@
-/* What is compiled when nothing is forced: a layout that is rebuilt at every step, and none that is used once. */
+/* Unforced, a layout that is rebuilt at every step gets compiled, and one that is used once does not. */
 #include <sys/mman.h>
 
 #include "trap.h"

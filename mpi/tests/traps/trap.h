@@ -63,7 +63,9 @@ static inline MPI_Datatype strided(const char *name, int n, int stride) {
     return named(name, type);
 }
 
-static inline int value(int seed, int index) { return (int)((unsigned)seed * 1000003u + (unsigned)index * 2654435761u); }
+static inline int value(int seed, int index) {
+    return (int)((unsigned)seed * 1000003u + (unsigned)index * 2654435761u);
+}
 
 static inline void fill(int *ints, int n, int seed) {
     for (int i = 0; i < n; i++) ints[i] = value(seed, i);
@@ -86,10 +88,12 @@ static inline void note_status(const char *what, const MPI_Status *status, MPI_D
     int count, elements;
     MPI_Get_count(status, type, &count);
     MPI_Get_elements(status, type, &elements);
-    NOTE("%s: from %d, tag %d, count %d, elements %d", what, status->MPI_SOURCE, status->MPI_TAG, count, elements);
+    NOTE("%s: from %d, tag %d, count %d, elements %d", what, status->MPI_SOURCE, status->MPI_TAG, count,
+         elements);
 }
 
-/* Checks 2n ints: the first `arrived` even ones come from the seed `sent`, and all others still from `own`. */
+/* Checks 2n ints: the first `arrived` even ones come from the seed `sent`, and all others still from `own`.
+ */
 static inline void expect_arrived(const char *what, const int *ints, int n, int arrived, int sent, int own) {
     note_bytes(what, ints, 2 * (size_t)n * sizeof *ints);
     for (int i = 0; i < 2 * n; i++) {

@@ -7,7 +7,9 @@ int MPI_Send(const void *, int, long, int, int, long);
 #ifdef PROGRAM
 int main(void) { return MPI_Send("text", -4, 1L << 40, 5, 6, -7) != 42; }
 #else
-int PMPI_Get_library_version(char *text, int *len) { return *len = (int)strlen(strcpy(text, "MPICH Version: 4.0")), 0; }
+int PMPI_Get_library_version(char *text, int *len) {
+    return *len = (int)strlen(strcpy(text, "MPICH Version: 4.0")), 0;
+}
 int MPI_Get_library_version(char *text, int *len) { return PMPI_Get_library_version(text, len); }
 int MPI_Send(const void *data, int count, long type, int to, int tag, long comm) {
     printf("%s %d %ld %d %d %ld\n", (const char *)data, count, type, to, tag, comm);
