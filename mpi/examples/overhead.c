@@ -6,7 +6,7 @@
 
 #define CALL(name) (is_layered ? MPI_##name : PMPI_##name)
 
-enum { ROUNDS = 201, STEPS = 1000, LONGEST = 128 };
+enum { ROUNDS = 201, LONGEST = 65536 };
 static int rank;
 static double source[2 * LONGEST], packed[LONGEST];
 
@@ -17,27 +17,28 @@ static void round_trip(int is_layered, int count, MPI_Datatype type) {
     }
 }
 
-static void ping_pong(int is_layered, int step) {
-    (void)step;
-    round_trip(is_layered, 8, MPI_BYTE);
-}
+static void ping_pong(int is_layered, int count) { round_trip(is_layered, count, MPI_DOUBLE); }
 
+/* No layout comes twice. */
 static MPI_Datatype new_type(int is_layered, int count) {
-    MPI_Datatype type;
-    MPI_Type_vector(count, 1, 2, MPI_DOUBLE, &type);
+    static MPI_Aint extent;
+    MPI_Datatype vector, type;
+    MPI_Type_vector(count, 1, 2, MPI_DOUBLE, &vector);
+    MPI_Type_create_resized(vector, 0, extent += 8, &type);
     CALL(Type_commit)(&type);
+    CALL(Type_free)(&vector);
     return type;
 }
 
-static void new_type_packed(int is_layered, int step) {
-    MPI_Datatype type = new_type(is_layered, 8 + step % 100);
+static void new_type_packed(int is_layered, int count) {
+    MPI_Datatype type = new_type(is_layered, count);
     int position = 0;
     CALL(Pack)(source, 1, type, packed, sizeof packed, &position, MPI_COMM_WORLD);
     CALL(Type_free)(&type);
 }
 
-static void new_type_sent(int is_layered, int step) {
-    MPI_Datatype type = new_type(is_layered, 8 + step % 100);
+static void new_type_sent(int is_layered, int count) {
+    MPI_Datatype type = new_type(is_layered, count);
     round_trip(is_layered, 1, type);
     CALL(Type_free)(&type);
 }
@@ -46,30 +47,31 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void compare(const char *name, void (*job)(int, int)) {
+static void compare(const char *name, void (*job)(int, int), int count) {
     double ratios[ROUNDS], seconds[2];
+    int steps = 1 + 50000 / (count + 50);
     for (int round = 0; round < ROUNDS; round++) {
         for (int turn = 0; turn < 2; turn++) {
             int is_layered = (round + turn) % 2;
             double start = MPI_Wtime();
-            for (int step = 0; step < STEPS; step++) job(is_layered, step);
-            seconds[is_layered] = MPI_Wtime() - start;
+            for (int step = 0; step < steps; step++) job(is_layered, count);
+            seconds[is_layered] = (MPI_Wtime() - start) / steps;
         }
         ratios[round] = seconds[1] / seconds[0];
     }
     qsort(ratios, ROUNDS, sizeof *ratios, ascending);
-    if (rank == 0)
-        printf("%-28s %6.0f ns bare, %+5.1f%% through the layer\n", name, seconds[0] / STEPS * 1e9,
-               100 * (ratios[ROUNDS / 2] - 1));
+    if (rank > 0) return;
+    printf("%-25s %7d bytes: %8.0f ns bare, ", name, 8 * count, seconds[0] * 1e9);
+    printf("%+5.1f%% through the layer\n", 100 * (ratios[ROUNDS / 2] - 1));
 }
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank < 2) {
-        compare("8-byte ping-pong", ping_pong);
-        compare("new type, packed once", new_type_packed);
-        compare("new type, one round trip", new_type_sent);
+    if (rank < 2) compare("contiguous ping-pong", ping_pong, 1);
+    for (int count = 16; count <= LONGEST && rank < 2; count *= 8) {
+        compare("new type, packed once", new_type_packed, count);
+        compare("new type, one round trip", new_type_sent, count);
     }
     return MPI_Finalize();
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use packjit::Packer;
 use packjit_mpi_host::{Handle, Host};
 
-use crate::layout::Layout;
+use crate::layout::{Layout, Need};
 use crate::process;
 use crate::reason::Reason;
 use crate::report::Row;
@@ -137,8 +137,7 @@ impl Layer {
         LAYER.get_or_init(|| Some(Layer { host: Host::find().ok()?, settings: &SETTINGS })).as_ref()
     }
 
-    /// Runs `attempt` if compiled code can move the buffer, and reports how it went. A type that is
-    /// `worth_compiling` does not have to earn that by use.
+    /// Runs `attempt` if compiled code can move the buffer, and reports how it went.
     ///
     /// # Safety
     /// The program passed `buffer` to the MPI function that is now running.
@@ -147,7 +146,7 @@ impl Layer {
         &self,
         function: &'static str,
         buffer: Buffer,
-        worth_compiling: bool,
+        need: Need,
         attempt: impl FnOnce(Accepted, Option<&Arc<Row>>) -> Result<T, Reason>,
     ) -> Result<T, Declined> {
         if buffer.count <= 0 {
@@ -155,11 +154,10 @@ impl Layer {
         }
         let buffer = Buffer { datatype: self.host.abi.clean(buffer.datatype), ..buffer };
         // SAFETY: the program keeps the type alive while it makes the call.
-        let Some(entry) = (unsafe { types::find(self, buffer, worth_compiling) }) else {
+        let Some(entry) = (unsafe { types::find(self, buffer, need) }) else {
             return Err(Declined(Some((function, buffer, types::Epoch::now()))));
         };
-        let result =
-            self.accept(entry, buffer, worth_compiling).and_then(|it| attempt(it, entry.row.as_ref()));
+        let result = self.accept(entry, buffer, need).and_then(|it| attempt(it, entry.row.as_ref()));
         if let Some(row) = &entry.row {
             row.record(function, buffer.count, result.as_ref().map(drop).map_err(|&reason| reason));
         }
@@ -167,18 +165,13 @@ impl Layer {
     }
 
     #[inline(always)]
-    fn accept<'a>(
-        &self,
-        entry: &'a Entry,
-        buffer: Buffer,
-        worth_compiling: bool,
-    ) -> Result<Accepted<'a>, Reason> {
-        let (count, at_once) = (buffer.count as usize, worth_compiling || self.settings.force);
-        let layout = entry.layout(self.host, count, at_once)?;
+    fn accept<'a>(&self, entry: &'a Entry, buffer: Buffer, need: Need) -> Result<Accepted<'a>, Reason> {
+        let (count, need) = (buffer.count as usize, if self.settings.force { Need::Now } else { need });
+        let layout = entry.layout(self.host, count, need == Need::Now)?;
         if layout.is_contiguous(count) {
             return Err(Reason::Contiguous);
         }
-        let packer = layout.packer(count, at_once)?;
+        let packer = layout.packer(count, need)?;
         let bytes = layout.size.checked_mul(count).ok_or(Reason::Arguments)?;
         if (buffer.base as i64).wrapping_add(layout.true_lb) < FIRST_ADDRESS {
             return Err(Reason::Arguments);
@@ -199,10 +192,10 @@ impl Layer {
             return Err(Declined::UNUSED);
         }
         // A persistent request is made to be used often, and cannot change its mind later.
-        let Transfer { function, buffer, route, .. } = transfer;
+        let need = if transfer.route == Route::Persistent { Need::Now } else { Need::Message };
         // SAFETY: passed on to the caller.
         unsafe {
-            self.attempt(function, buffer, route == Route::Persistent, |accepted, row| {
+            self.attempt(transfer.function, transfer.buffer, need, |accepted, row| {
                 Staged::new(self, transfer, &accepted, row)
             })
         }

@@ -21,7 +21,7 @@ const CACHE_BYTES: u64 = 64 << 20;
 const LAYOUT_BYTES: u64 = 8192;
 const ARGUMENT_BYTES: u64 = 24;
 
-/// What compiling costs, and a low estimate of what the hosts take to pack, in nanoseconds.
+/// What compiling costs, and roughly what the hosts take to pack, in nanoseconds.
 const COMPILE_NS: u64 = 300_000;
 const COMPILE_ARGUMENT_NS: u64 = 5;
 const HOST_CALL_NS: u64 = 50;
@@ -29,6 +29,9 @@ const HOST_BLOCK_NS: u64 = 2;
 /// MPICH takes 10 to 300 for each block of a message that it sends in pieces.
 const MPICH_BLOCK_NS: u64 = 10;
 const HOST_BYTES_PER_NS: u64 = 16;
+
+/// However long they take, fewer calls may be all of one step, and the next step may have another layout.
+const MIN_CALLS: u64 = 4;
 
 static LAYOUTS: LazyLock<Cache<Datatype, Arc<Layout>, Footprint>> =
     LazyLock::new(|| Cache::with_weighter(32, CACHE_BYTES, Footprint));
@@ -42,6 +45,15 @@ impl Weighter<Datatype, Arc<Layout>> for Footprint {
     }
 }
 
+/// What compiled code is wanted for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Pack,
+    Message,
+    /// Whether or not the layout has earned it by use.
+    Now,
+}
+
 pub struct Layout {
     pub datatype: Datatype,
     /// The type's own, kept at hand for the smallest packs.
@@ -50,10 +62,10 @@ pub struct Layout {
     /// The largest count whose data is one run of bytes, and so left to the host.
     contiguous_up_to: usize,
     blocks: u64,
-    /// The estimate for one element.
-    element_ns: u64,
+    message_block_ns: u64,
     arguments: u64,
-    /// The time that the host has spent on this layout so far.
+    /// The calls that the host has had with this layout so far, and their time.
+    host_calls: AtomicU64,
     host_ns: AtomicU64,
     packer: OnceLock<Option<Packer>>,
     pub trials: Trials,
@@ -74,17 +86,16 @@ impl Layout {
             if let Some(quirk) = host.quirk(&datatype).filter(|_| contiguous_up_to < usize::MAX) {
                 return Err(Reason::Quirk(quirk));
             }
-            let block_ns = if host.is_open_mpi() { HOST_BLOCK_NS } else { MPICH_BLOCK_NS };
+
             Ok(Arc::new(Layout {
                 datatype: datatype.clone(),
                 size: datatype.size(),
                 true_lb: datatype.true_lb(),
                 contiguous_up_to,
                 blocks,
-                element_ns: blocks
-                    .saturating_mul(block_ns)
-                    .saturating_add(datatype.size() as u64 / HOST_BYTES_PER_NS),
+                message_block_ns: if host.is_open_mpi() { HOST_BLOCK_NS } else { MPICH_BLOCK_NS },
                 arguments: arguments as u64,
+                host_calls: AtomicU64::new(0),
                 host_ns: AtomicU64::new(0),
                 packer: OnceLock::new(),
                 trials: Trials::default(),
@@ -121,17 +132,21 @@ impl Layout {
 
     /// The compiled code, once the host has spent as long on this layout as compiling takes.
     #[inline]
-    pub fn packer(&self, count: usize, at_once: bool) -> Result<&Packer, Reason> {
-        let packer = self.packer.get().or_else(|| self.compile(count, at_once));
+    pub fn packer(&self, count: usize, need: Need) -> Result<&Packer, Reason> {
+        let packer = self.packer.get().or_else(|| self.compile(count, need));
         packer.ok_or(Reason::Cold)?.as_ref().ok_or(Reason::NoCompiler)
     }
 
     #[cold]
-    fn compile(&self, count: usize, at_once: bool) -> Option<&Option<Packer>> {
-        let call_ns = self.element_ns.saturating_mul(count as u64).min(u32::MAX.into()) + HOST_CALL_NS;
+    fn compile(&self, count: usize, need: Need) -> Option<&Option<Packer>> {
+        let block_ns = if need == Need::Message { self.message_block_ns } else { HOST_BLOCK_NS };
+        let element_ns =
+            self.blocks.saturating_mul(block_ns).saturating_add(self.size as u64 / HOST_BYTES_PER_NS);
+        let call_ns = element_ns.saturating_mul(count as u64).min(u32::MAX.into()) + HOST_CALL_NS;
         let spent = self.host_ns.fetch_add(call_ns, Relaxed) + call_ns;
-        let has_paid = at_once || spent >= COMPILE_NS + COMPILE_ARGUMENT_NS * self.arguments;
+        let calls = self.host_calls.fetch_add(1, Relaxed) + 1;
+        let has_paid = calls >= MIN_CALLS && spent >= COMPILE_NS + COMPILE_ARGUMENT_NS * self.arguments;
         let commit = || self.datatype.commit().ok().filter(|packer| packer.engine().is_compiled());
-        has_paid.then(|| self.packer.get_or_init(commit))
+        (has_paid || need == Need::Now).then(|| self.packer.get_or_init(commit))
     }
 }

@@ -7,7 +7,7 @@ use packjit::{Datatype, Destination, Packer, Source};
 use packjit_mpi_host::{Handle, Host, signature};
 
 use crate::layer::{Accepted, Buffer, Direction, Layer, Route, Transfer};
-use crate::layout::Layout;
+use crate::layout::{Layout, Need};
 use crate::reason::Reason;
 use crate::report::{Row, fail};
 use crate::staging::Staging;
@@ -187,7 +187,7 @@ impl Staged {
 }
 
 fn packer(layout: &Layout) -> &Packer {
-    layout.packer(0, true).unwrap_or_else(|reason| fail(reason))
+    layout.packer(0, Need::Now).unwrap_or_else(|reason| fail(reason))
 }
 
 /// The hosts differ over a message that ends inside an element, and their `MPI_Unpack` does not do as their

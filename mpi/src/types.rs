@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use packjit_mpi_host::{Error, Handle, Host};
 
 use crate::layer::{Buffer, Layer};
-use crate::layout::Layout;
+use crate::layout::{Layout, Need};
 use crate::reason::Reason;
 use crate::report::Row;
 
@@ -20,6 +20,8 @@ use crate::report::Row;
 const CALL_CREDIT: usize = 4096;
 /// The use that pays for an attribute and for reading a small type, which take a few microseconds.
 const ENTRY_CREDIT: usize = 64 * CALL_CREDIT;
+/// The same for a first `MPI_Pack`, which may be the only use, and can run at the speed of `memcpy`.
+const FIRST_PACK_CREDIT: usize = 2 << 20;
 /// The use that pays for reading one argument of a constructor.
 const ARGUMENT_CREDIT: usize = 16;
 /// The same on first use, which may be the only one: the reading must then be lost in the call's own time.
@@ -119,7 +121,7 @@ fn index(handle: Handle) -> usize {
 /// # Safety
 /// The handle is clean, and if it is a type's, that type outlives `'a`.
 #[inline(always)]
-pub unsafe fn find<'a>(layer: &Layer, buffer: Buffer, at_once: bool) -> Option<&'a Entry> {
+pub unsafe fn find<'a>(layer: &Layer, buffer: Buffer, need: Need) -> Option<&'a Entry> {
     let handle = buffer.datatype;
     // An empty way or candidate holds 0.
     if handle.0 == 0 {
@@ -133,7 +135,7 @@ pub unsafe fn find<'a>(layer: &Layer, buffer: Buffer, at_once: bool) -> Option<&
         return None;
     }
     // SAFETY: only a type that the host has accepted becomes a candidate.
-    unsafe { promote(layer, buffer, at_once) }
+    unsafe { promote(layer, buffer, need) }
 }
 
 /// Notes that the host has moved data with a type for which [`find`] had no entry, so that it is committed.
@@ -148,7 +150,7 @@ pub unsafe fn accepted<'a>(layer: &Layer, buffer: Buffer, epoch: Epoch) -> Optio
     }
     candidate.store(buffer.datatype.0, Relaxed);
     // SAFETY: no type has been freed since the host accepted this one.
-    unsafe { promote(layer, buffer, false) }
+    unsafe { promote(layer, buffer, Need::Pack) }
 }
 
 /// Notes that `MPI_Type_commit` succeeded.
@@ -175,14 +177,15 @@ pub fn freeing(handle: Handle) {
 /// # Safety
 /// The type is committed and outlives `'a`.
 #[inline(never)]
-unsafe fn promote<'a>(layer: &Layer, buffer: Buffer, at_once: bool) -> Option<&'a Entry> {
+unsafe fn promote<'a>(layer: &Layer, buffer: Buffer, need: Need) -> Option<&'a Entry> {
     let (handle, settings, mut size) = (buffer.datatype, layer.settings, 0);
     // SAFETY: the caller vouches for the type.
     unsafe { layer.host.functions.Type_size_x(handle, &mut size) }.ok()?;
     let (credit, size) = (&CANDIDATES[index(handle)].credit, usize::try_from(size).ok()?);
     let before = credit.load(Relaxed);
-    if earn(credit, size, buffer.count as usize) < ENTRY_CREDIT
-        && !(at_once || settings.force || settings.report)
+    let price = if before == 0 && need == Need::Pack { FIRST_PACK_CREDIT } else { ENTRY_CREDIT };
+    if earn(credit, size, buffer.count as usize) < price
+        && !(need == Need::Now || settings.force || settings.report)
     {
         return None;
     }

@@ -8,6 +8,7 @@ use packjit_mpi_host::Handle;
 
 use super::Address;
 use crate::layer::{Accepted, Buffer, Layer};
+use crate::layout::Need;
 use crate::reason::Reason;
 use crate::report::fail;
 use crate::witness::Witness;
@@ -51,8 +52,11 @@ impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
     unsafe fn pack(self, layer: &Layer, buffer: Buffer, next: impl FnOnce() -> c_int) -> c_int {
         // SAFETY: `advance` gives `bytes` of the program's stream, and the rest is the program's word.
         unsafe {
-            let packed =
-                layer.attempt("MPI_Pack", buffer, false, |Accepted { layout, packer, count, bytes }, _| {
+            let packed = layer.attempt(
+                "MPI_Pack",
+                buffer,
+                Need::Pack,
+                |Accepted { layout, packer, count, bytes }, _| {
                     // The host's plain MPI_Pack could not check so much.
                     if c_int::try_from(bytes).is_err() && layer.settings.verify {
                         return Err(Reason::Arguments);
@@ -67,7 +71,8 @@ impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
                         }
                         Ok(len)
                     })
-                });
+                },
+            );
             packed.unwrap_or_else(|declined| declined.answered(layer, next()))
         }
     }
@@ -76,8 +81,11 @@ impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
     unsafe fn unpack(self, layer: &Layer, buffer: Buffer, next: impl FnOnce() -> c_int) -> c_int {
         // SAFETY: as in `pack`.
         unsafe {
-            let unpacked =
-                layer.attempt("MPI_Unpack", buffer, false, |Accepted { packer, count, bytes, .. }, _| {
+            let unpacked = layer.attempt(
+                "MPI_Unpack",
+                buffer,
+                Need::Pack,
+                |Accepted { packer, count, bytes, .. }, _| {
                     self.advance(layer, bytes, |at| {
                         packer.unpack(
                             slice::from_raw_parts(at, bytes),
@@ -85,7 +93,8 @@ impl<P: Copy + Into<i64> + TryFrom<i64>> Stream<P> {
                             count,
                         )
                     })
-                });
+                },
+            );
             unpacked.unwrap_or_else(|declined| declined.answered(layer, next()))
         }
     }

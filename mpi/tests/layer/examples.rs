@@ -18,6 +18,10 @@ with_mpi! {
         check("halo", "./program 20 5");
     }
 
+    fn overhead_compiles() {
+        Job::new().build_with(&tool("MPICC", "mpicc"), "examples/overhead.c", "-o program");
+    }
+
     fn transpose() {
         check("transpose", "./program 50 5");
     }

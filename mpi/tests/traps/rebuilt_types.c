@@ -28,9 +28,9 @@ static void oversized_receive(void) {
 
 int main(void) {
     start(MPI_THREAD_SINGLE);
-    int *source = filled(4 * LARGE, 1), *packed = filled(2 * LARGE, 0);
+    int *source = filled(32 * LARGE, 1), *packed = filled(16 * LARGE, 0);
     for (int step = 0; step < 20; step++) {
-        pack_once("rebuilt", source, packed, 2 * LARGE);
+        pack_once("rebuilt", source, packed, 16 * LARGE);
         pack_once("once", source, packed, SMALL + step);
     }
     oversized_receive();
