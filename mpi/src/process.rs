@@ -21,8 +21,8 @@ const GPU_RUNTIMES: &[&str] = &[
     "libigdrcl.",
     "libsycl.",
 ];
-/// The MPIs' own libraries. Their Fortran bindings matter only if something calls them.
-const MPI_LIBRARIES: &[&str] = &["libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx"];
+/// The MPIs' own libraries and plug-ins. Their Fortran bindings matter only if something calls them.
+const MPI_LIBRARIES: &[&str] = &["libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "mca_"];
 /// Every function that starts, completes or frees a request.
 const COMPLETIONS: &[&str] = &[
     "Wait",
@@ -42,8 +42,7 @@ const COMPLETIONS: &[&str] = &[
     "Request_get_status_some",
 ];
 /// The MPIs' extensions that do so too.
-const EXTENSIONS: &[&str] =
-    &["mpix_request_is_complete", "mpix_wait", "mpix_continue", "ompi_request_functions"];
+const EXTENSIONS: &[&str] = &["mpix_request_is_complete", "mpix_wait", "mpix_continue"];
 
 /// Each holds the first cause that was found, for the report.
 pub static GPU_RUNTIME: OnceLock<String> = OnceLock::new();
