@@ -49,7 +49,8 @@ impl Row {
         };
         let notation = datatype.map_or_else(|_| "an unreadable type".into(), |datatype| abridge(&datatype));
         let mut label = match String::from_utf8_lossy(&name[..len as usize]) {
-            name if name.is_empty() => format!("{notation}, {size} bytes"),
+            // Open MPI names a resized type after its child, even if that has no name.
+            name if ["", "Dup "].contains(&&*name) => format!("{notation}, {size} bytes"),
             name => format!("{name:?} = {notation}, {size} bytes"),
         };
         let mut rows = ROWS.lock().unwrap_or_else(PoisonError::into_inner);

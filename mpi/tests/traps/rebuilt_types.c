@@ -19,9 +19,11 @@ static void oversized_receive(void) {
     MPI_Request request;
     EXPECT(mprotect(got, len, PROT_READ | PROT_WRITE) == 0);
     fill(got, 2 * n, -1);
-    MPI_Irecv(got, 1, type, peer, 0, WORLD, &request);
-    send_plain(SMALL, 1, 0);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int step = 0; step < 5; step++) {
+        MPI_Irecv(got, 1, type, peer, 0, WORLD, &request);
+        send_plain(SMALL, 1, 0);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
     expect_arrived("oversized", got, n, SMALL, 1, -1);
     MPI_Type_free(&type);
 }
