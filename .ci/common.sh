@@ -7,3 +7,9 @@ need() {
         DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends "$@"
     fi
 }
+
+# Runs the checks of one area, under a heading that shows where the time goes.
+area() {
+    echo "== $*, after $SECONDS s"
+    "$@"
+}
