@@ -1,5 +1,7 @@
 //! Why a call failed.
 
+use packjit_jit::guest::OutOfMemory;
+
 use crate::{NotationError, Predefined, Reduction};
 
 /// The result of a call that can fail.
@@ -100,6 +102,16 @@ pub enum Error {
     #[error("a selection must be built from the element's datatype alone, at multiples of its extent")]
     NotWholeElements,
 
+    /// A message holds more items than the slice that a [`SlicePacker`](crate::SlicePacker) should fill.
+    #[error("the message holds {items} items, but the slice has room for {len}")]
+    SliceTooShort { items: usize, len: usize },
+
+    /// A derived datatype does not match its Rust type, as when an enum has two `repr`s.
+    #[error(
+        "the datatype derived for `{rust_type}` does not match its size of {size} bytes: check its `repr`"
+    )]
+    WrongRustLayout { rust_type: &'static str, size: usize },
+
     /// An array has other lengths or strides than the one that its packer was made for.
     #[error("the array has {found}, but the packer is for {committed}")]
     WrongArrayShape { found: Box<str>, committed: Box<str> },
@@ -124,8 +136,8 @@ pub enum Error {
     #[error("there is no arithmetic on `{predefined}`: only on floats of 4 and 8 bytes")]
     NoArithmetic { predefined: Predefined },
 
-    /// A buffer that the call needs could not be allocated.
-    #[error("there is no memory for a buffer of {bytes} bytes")]
+    /// Memory that the call needs was refused.
+    #[error("out of memory: {bytes} more bytes were needed")]
     OutOfMemory { bytes: usize },
 
     /// With [`Options::verify`](crate::Options::verify), the two engines disagreed. That is a bug in packjit.
@@ -148,6 +160,12 @@ impl Error {
             Error::Notation(located) => located.refusal().unwrap_or(self),
             _ => self,
         }
+    }
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(OutOfMemory { bytes }: OutOfMemory) -> Self {
+        Error::OutOfMemory { bytes }
     }
 }
 

@@ -66,7 +66,7 @@ pub use packjit_derive::{Pack, Unpack};
 pub use packjit_jit::{Architecture, CpuLevel, Engine, Fallback, Mode, Reduction, Stage};
 #[cfg(feature = "ndarray")]
 pub use typed::ArrayPacker;
-pub use typed::{__fields, Collection, Pack, SlicePacker, TypedPacker, Unpack};
+pub use typed::{__discriminant, __fields, Collection, Pack, SlicePacker, TypedPacker, Unpack};
 
 #[cfg(all(doctest, feature = "derive", feature = "ndarray"))]
 #[doc = include_str!("../docs/rust.md")]

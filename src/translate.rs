@@ -1,6 +1,7 @@
-//! From a datatype to a loop description.
+//! From a datatype to a loop description. This recurses and allocates, so it runs on packjit's own stack.
 
 use foldhash::HashMap;
+use packjit_jit::guest::memory::MakeRoom;
 use packjit_jit::{Element, Layout, Number};
 
 use crate::datatype::{Identity, PerBlock, Shape};
@@ -27,36 +28,8 @@ impl Datatype {
 
     /// The normalised description of one item's bytes.
     pub(crate) fn layout(&self) -> Layout {
-        let cache = self.layout_cache();
-        cache.and_then(|cache| cache.get().cloned()).unwrap_or_else(|| {
-            let layout = self.translate(View::Bytes).normalised();
-            cache.map(|cache| cache.set(layout.clone()));
-            layout
-        })
-    }
-
-    /// How many contiguous blocks one element's data is in. Blocks count as one where, in type-map
-    /// order, each starts at the end of the one before.
-    ///
-    /// ```
-    /// # use packjit::Datatype;
-    /// assert_eq!("indexed([2, 1, 3], [0, 2, 9], int)".parse::<Datatype>()?.block_count(), 2);
-    /// # Ok::<(), packjit::Error>(())
-    /// ```
-    pub fn block_count(&self) -> usize {
-        self.layout().block_count() as usize
-    }
-
-    /// Whether any number of elements are one block of memory, so that packing them is a single copy.
-    ///
-    /// ```
-    /// # use packjit::Datatype;
-    /// assert!("vector(4, 2, 2, int)".parse::<Datatype>()?.is_contiguous());
-    /// assert!(!"indexed([1, 1], [1, 0], int)".parse::<Datatype>()?.is_contiguous());
-    /// # Ok::<(), packjit::Error>(())
-    /// ```
-    pub fn is_contiguous(&self) -> bool {
-        self.size() == 0 || (self.extent() == self.size() as i64 && self.block_count() == 1)
+        let make = || self.translate(View::Bytes).normalised();
+        self.layout_cache().map_or_else(make, |cache| cache.get_or_init(make).clone())
     }
 }
 
@@ -77,6 +50,7 @@ impl Translator {
             return layout.clone();
         }
         let layout = self.translate_shape(datatype.shape());
+        self.shared.make_room(1);
         self.shared.insert(datatype.identity(), layout.clone());
         layout
     }

@@ -167,7 +167,7 @@ typedef enum {
   PACKJIT_ERROR_SIGNATURE = 11,
   // An attribute's callback failed.
   PACKJIT_ERROR_CALLBACK = 12,
-  // There is no memory for a buffer.
+  // Memory that the call needs was refused.
   PACKJIT_ERROR_MEMORY = 13,
   // A bug in packjit.
   PACKJIT_ERROR_INTERNAL = 14,
@@ -577,7 +577,7 @@ const char *packjit_last_error(void);
 const char *packjit_version(void);
 
 // The predefined type with this code, or null if there is none. `PACKJIT_DOUBLE` and the like call it.
-// Each has one handle, which lives as long as the process.
+// Each has one handle, which lives as long as the library is loaded.
 packjit_type *packjit_type_predefined(int code);
 
 // Reads a type in the notation, such as `"vector(4, 1, 5, double)"`.

@@ -65,6 +65,12 @@ fn succeeded(callback: &str, code: c_int) -> Outcome<()> {
     }
 }
 
+impl Key {
+    fn position_in(&self, attributes: &[Attribute]) -> Option<usize> {
+        attributes.iter().position(|attribute| ptr::eq(&*attribute.key, self))
+    }
+}
+
 impl Attribute {
     fn release(&self, owner: &Type) -> Outcome<()> {
         let Some(release) = self.key.release else { return Ok(()) };
@@ -74,8 +80,16 @@ impl Attribute {
 }
 
 impl Type {
+    fn with_attributes<T>(&self, work: impl FnOnce(&mut Vec<Attribute>) -> T) -> T {
+        self.labels.with(|labels| work(&mut labels.attributes))
+    }
+
+    fn attach(&self, attribute: Attribute) {
+        self.with_attributes(|attributes| attributes.push(attribute));
+    }
+
     pub(crate) fn copy_attributes(&self, target: &Type) -> Outcome<()> {
-        let attributes = self.labels().attributes.clone();
+        let attributes = self.with_attributes(|attributes| attributes.clone());
         for Attribute { key, value } in attributes {
             let Some(callback) = key.copy else { continue };
             let (mut copy, mut keep) = (ptr::null_mut(), false);
@@ -84,15 +98,14 @@ impl Type {
                 callback(self, &*key, key.extra_state.0, value.0, &mut copy, &mut keep)
             })?;
             if keep {
-                target.labels().attributes.push(Attribute { key, value: UserPointer(copy) });
+                target.attach(Attribute { key, value: UserPointer(copy) });
             }
         }
         Ok(())
     }
 
     pub(crate) fn release_attributes(&self) {
-        let latest = || self.labels().attributes.pop();
-        while let Some(attribute) = latest() {
+        while let Some(attribute) = self.with_attributes(Vec::pop) {
             // The type goes whatever the callback says.
             let _ = attribute.release(self);
         }
@@ -101,19 +114,17 @@ impl Type {
     /// Puts `value` in the place of the attribute under `key`, or only removes that. Each value is taken out
     /// before it is released, so that two threads never release the same one.
     fn replace_attribute(&self, key: &Key, value: Option<UserPointer>) -> Outcome<()> {
-        loop {
-            let mut labels = self.labels();
-            let Some(index) = labels.attributes.iter().position(|attribute| ptr::eq(&*attribute.key, key))
-            else {
-                labels
-                    .attributes
-                    .extend(key.this.upgrade().zip(value).map(|(key, value)| Attribute { key, value }));
-                return Ok(());
-            };
-            let old = labels.attributes.remove(index);
-            drop(labels);
-            old.release(self).inspect_err(|_| self.labels().attributes.push(old))?;
+        let take_old_or_add = |attributes: &mut Vec<Attribute>| {
+            let old = key.position_in(attributes).map(|index| attributes.remove(index));
+            if old.is_none() {
+                attributes.extend(key.this.upgrade().zip(value).map(|(key, value)| Attribute { key, value }));
+            }
+            old
+        };
+        while let Some(old) = self.with_attributes(take_old_or_add) {
+            old.release(self).inspect_err(|_| self.attach(old))?;
         }
+        Ok(())
     }
 }
 
@@ -162,10 +173,11 @@ pub extern "C" fn packjit_type_get_attribute(
     found: Option<&mut MaybeUninit<bool>>,
 ) -> c_int {
     answer(value, || {
-        let (labels, key) = (required(r#type, "type")?.labels(), required(key, "key")?);
-        let attribute = labels.attributes.iter().find(|attribute| ptr::eq(&*attribute.key, key));
+        let (handle, key) = (required(r#type, "type")?, required(key, "key")?);
+        let attribute =
+            handle.with_attributes(|attributes| Some(attributes[key.position_in(attributes)?].value));
         required(found, "found")?.write(attribute.is_some());
-        Ok(attribute.map_or(ptr::null_mut(), |attribute| attribute.value.0))
+        Ok(attribute.map_or(ptr::null_mut(), |value| value.0))
     })
 }
 

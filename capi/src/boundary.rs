@@ -1,7 +1,10 @@
 //! Turns C's arguments into Rust's, refusing what is null or out of range.
 
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::fmt::Display;
 use std::mem::MaybeUninit;
+
+use packjit_jit::guest::memory::{self, MakeRoom};
 
 use crate::status::{Failure, Outcome, Status, guard};
 
@@ -90,6 +93,15 @@ pub(crate) fn choice<T: Copy>(choices: &[T], value: c_int, name: &str) -> Outcom
 /// Text for C, in which a zero byte cannot stand.
 pub(crate) fn c_string(text: impl ToString) -> CString {
     CString::new(text.to_string().replace('\0', "\u{fffd}")).unwrap_or_default()
+}
+
+/// Text for the caller to free, which may be too long for the memory that is left. It has no zero byte.
+pub(crate) fn long_c_string(value: impl Display) -> Outcome<*mut c_char> {
+    Ok(memory::catching(|| {
+        let mut text = memory::to_string(value);
+        text.make_room(1);
+        CString::new(text).unwrap_or_default().into_raw()
+    })?)
 }
 
 /// Frees a string that the library returned through a `char **`. Null is ignored.

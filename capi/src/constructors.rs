@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::mem::MaybeUninit;
 
 use packjit::Datatype;
+use packjit_jit::guest::memory;
 
 use crate::boundary::{answer, choice, input, required};
 use crate::status::{Outcome, guard};
@@ -166,7 +167,8 @@ pub unsafe extern "C" fn packjit_type_struct(
             let child = |handle: &*mut Type| {
                 required(handle.as_ref(), "an entry of types").map(|t| t.datatype.clone())
             };
-            let children = list(types, count, "types")?.iter().map(child).collect::<Outcome<Vec<_>>>()?;
+            let handles = list(types, count, "types")?;
+            let children = memory::catching(|| memory::try_collect(handles.iter().map(child)))??;
             Datatype::structure(
                 list(lengths, count, "lengths")?,
                 list(byte_displacements, count, "byte_displacements")?,
@@ -229,7 +231,8 @@ pub unsafe extern "C" fn packjit_type_darray(
                 list(processes, ndims, "processes")?,
             )
         };
-        let distributions = kinds.iter().zip(blocks).map(distribution).collect::<Outcome<Vec<_>>>()?;
+        let distributions =
+            memory::catching(|| memory::try_collect(kinds.iter().zip(blocks).map(distribution)))??;
         let order = choice(ORDERS, order, "order")?;
         Ok(Datatype::darray(size, rank, sizes, &distributions, processes, order, datatype(oldtype)?)?)
     })

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::mem::MaybeUninit;
 
 use packjit::{Contents, Datatype, Distribution};
+use packjit_jit::guest::memory;
 
 use crate::boundary::{answer, first, output};
 use crate::constructors::{Distribute, PACKJIT_DISTRIBUTE_DFLT_DARG};
@@ -40,27 +41,25 @@ pub struct Envelope {
     pub types: usize,
 }
 
-/// The integer arguments of the C constructor, end to end.
-fn integer_arguments(datatype: &Datatype) -> Vec<i64> {
+/// Hands `take` the integer arguments of the C constructor, in parts, so that no long list is copied.
+fn with_integers<T>(datatype: &Datatype, take: impl FnOnce(&[&[i64]]) -> T) -> T {
     let len = |list: &[i64]| list.len() as i64;
     match datatype.contents() {
-        Contents::Predefined(_) | Contents::Dup { .. } => vec![],
-        Contents::Contiguous { count, .. } => vec![count],
+        Contents::Predefined(_) | Contents::Dup { .. } => take(&[]),
+        Contents::Contiguous { count, .. } => take(&[&[count]]),
         Contents::Vector { count, length, stride, .. }
-        | Contents::Hvector { count, length, byte_stride: stride, .. } => {
-            vec![count, length, stride]
-        }
+        | Contents::Hvector { count, length, byte_stride: stride, .. } => take(&[&[count, length, stride]]),
         Contents::Indexed { lengths, displacements: places, .. }
         | Contents::Hindexed { lengths, byte_displacements: places, .. }
         | Contents::Struct { lengths, byte_displacements: places, .. } => {
-            [&[len(places)], lengths, places].concat()
+            take(&[&[len(places)], lengths, places])
         }
         Contents::IndexedBlock { length, displacements: places, .. }
         | Contents::HindexedBlock { length, byte_displacements: places, .. } => {
-            [&[len(places), length], places].concat()
+            take(&[&[len(places), length], places])
         }
         Contents::Subarray { sizes, subsizes, starts, order, .. } => {
-            [&[len(sizes)], sizes, subsizes, starts, &[order as i64]].concat()
+            take(&[&[len(sizes)], sizes, subsizes, starts, &[order as i64]])
         }
         Contents::Darray { size, rank, sizes, distributions, processes, order, .. } => {
             let split = |distribution| match distribution {
@@ -72,10 +71,14 @@ fn integer_arguments(datatype: &Datatype) -> Vec<i64> {
                 (kind as i64, block.unwrap_or(PACKJIT_DISTRIBUTE_DFLT_DARG))
             };
             let (kinds, blocks): (Vec<_>, Vec<_>) = distributions.into_iter().map(split).map(numbers).unzip();
-            [&[size, rank, len(sizes)], sizes, &kinds, &blocks, processes, &[order as i64]].concat()
+            take(&[&[size, rank, len(sizes)], sizes, &kinds, &blocks, processes, &[order as i64]])
         }
-        Contents::Resized { lb, extent, .. } => vec![lb, extent],
+        Contents::Resized { lb, extent, .. } => take(&[&[lb, extent]]),
     }
+}
+
+fn integer_count(datatype: &Datatype) -> usize {
+    with_integers(datatype, |parts| parts.iter().map(|part| part.len()).sum())
 }
 
 /// Which constructor made a type, and from how many arguments.
@@ -88,11 +91,7 @@ pub extern "C" fn packjit_type_envelope(
         let datatype = datatype(r#type)?;
         let combiner =
             datatype.constructor().map_or(Combiner::Named as c_int, |constructor| constructor as c_int);
-        Ok(Envelope {
-            combiner,
-            integers: integer_arguments(datatype).len(),
-            types: datatype.children().len(),
-        })
+        Ok(Envelope { combiner, integers: integer_count(datatype), types: datatype.children().len() })
     })
 }
 
@@ -108,12 +107,19 @@ pub unsafe extern "C" fn packjit_type_contents(
 ) -> c_int {
     guard(|| {
         let datatype = datatype(r#type)?;
-        let arguments = integer_arguments(datatype);
         // SAFETY: the caller passes as much room as it states.
         let (integers, types) =
             unsafe { (output(integers, max_integers, "integers")?, output(types, max_types, "types")?) };
         let types = first(datatype.children().len(), types, "types")?;
-        first(arguments.len(), integers, "integers")?.write_copy_of_slice(&arguments);
+        let integers = first(integer_count(datatype), integers, "integers")?;
+        // Each derived child gets a handle. Twice its size allows for the allocator's rounding.
+        let handles = datatype.children().iter().filter(|child| child.constructor().is_some()).count();
+        memory::catching(|| memory::will_allocate(2 * size_of::<Type>() * handles))?;
+        with_integers(datatype, |parts| {
+            for (slot, &integer) in integers.iter_mut().zip(parts.iter().copied().flatten()) {
+                slot.write(integer);
+            }
+        });
         for (slot, child) in types.iter_mut().zip(datatype.children()) {
             slot.write(Type::handle(child.clone()));
         }

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use packjit::CpuLevel;
 
-use crate::boundary::{answer, c_string, choice, required};
+use crate::boundary::{answer, c_string, choice, long_c_string, required};
 use crate::operations::reduction;
 use crate::status::{Outcome, guard};
 use crate::types::{Type, datatype};
@@ -222,7 +222,16 @@ pub extern "C" fn packjit_packer_dump(
     stage: c_int,
     text: Option<&mut MaybeUninit<*mut c_char>>,
 ) -> c_int {
-    answer(text, || Ok(c_string(committed(packer)?.dump(stage_of(stage)?)).into_raw()))
+    answer(text, || {
+        let (packer, architecture) =
+            (committed(packer)?, packjit::Architecture::HOST.unwrap_or(packjit::Architecture::X86_64));
+        long_c_string(packer.dump_for(
+            stage_of(stage)?,
+            packjit::Routine::PackAndUnpack,
+            architecture,
+            packer.cpu_level(),
+        )?)
+    })
 }
 
 /// `packjit_packer_dump` for any `packjit_routine`, `packjit_architecture` and `packjit_cpu`.
@@ -240,6 +249,6 @@ pub extern "C" fn packjit_packer_dump_for(
         let packer = committed(packer)?;
         let architecture = choice(&[X86_64, Aarch64], architecture, "packjit_architecture")?;
         let level = cpu_level(cpu)?.unwrap_or(packer.cpu_level());
-        Ok(c_string(packer.dump_for(stage_of(stage)?, routine_of(routine)?, architecture, level)?).into_raw())
+        long_c_string(packer.dump_for(stage_of(stage)?, routine_of(routine)?, architecture, level)?)
     })
 }

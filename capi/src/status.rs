@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use packjit::Error;
+use packjit_jit::guest;
 
 use crate::boundary::c_string;
 
@@ -39,7 +40,7 @@ pub enum Status {
     Signature = 11,
     /// An attribute's callback failed.
     Callback = 12,
-    /// There is no memory for a buffer.
+    /// Memory that the call needs was refused.
     Memory = 13,
     /// A bug in packjit.
     Internal = 14,
@@ -87,6 +88,13 @@ impl From<Error> for Failure {
             _ => Status::Argument,
         };
         Failure::new(status, error)
+    }
+}
+
+impl From<guest::OutOfMemory> for Failure {
+    #[cold]
+    fn from(lack: guest::OutOfMemory) -> Failure {
+        Error::from(lack).into()
     }
 }
 

@@ -2,18 +2,18 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use packjit::{Datatype, Predefined};
+use packjit_jit::guest::{Lock, Memo, memory};
 
 use crate::attributes::Attribute;
-use crate::boundary::{answer, c_string, first, input, output, required, string};
+use crate::boundary::{answer, c_string, first, input, long_c_string, output, required, string};
 use crate::status::{Outcome, guard};
 
 /// A datatype. Only its name and attributes can change, and any thread may use it.
 pub struct Type {
     pub(crate) datatype: Datatype,
-    labels: Mutex<Labels>,
+    pub(crate) labels: Lock<Labels>,
 }
 
 /// What the user has attached to one handle.
@@ -23,12 +23,11 @@ pub(crate) struct Labels {
     pub attributes: Vec<Attribute>,
 }
 
-static PREDEFINED: LazyLock<Vec<Type>> =
-    LazyLock::new(|| Predefined::ALL.iter().map(|&predefined| Type::new(predefined.into())).collect());
+static PREDEFINED: [Memo<Type>; Predefined::ALL.len()] = [const { Memo::new() }; Predefined::ALL.len()];
 
 impl Type {
     fn new(datatype: Datatype) -> Type {
-        Type { datatype, labels: Mutex::default() }
+        Type { datatype, labels: Lock::default() }
     }
 
     /// The one handle of a predefined type, or a new one for a derived type.
@@ -37,10 +36,6 @@ impl Type {
             packjit::Contents::Predefined(predefined) => packjit_type_predefined(predefined.code().into()),
             _ => Box::into_raw(Box::new(Type::new(datatype))),
         }
-    }
-
-    pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {
-        self.labels.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -74,10 +69,12 @@ pub struct Span {
 }
 
 /// The predefined type with this code, or null if there is none. `PACKJIT_DOUBLE` and the like call it.
-/// Each has one handle, which lives as long as the process.
+/// Each has one handle, which lives as long as the library is loaded.
 #[unsafe(no_mangle)]
 pub extern "C" fn packjit_type_predefined(code: c_int) -> *mut Type {
-    let handle = usize::try_from(code).ok().and_then(|code| PREDEFINED.get(code));
+    let predefined = u8::try_from(code).ok().and_then(Predefined::from_code);
+    let handle =
+        predefined.map(|one| PREDEFINED[usize::from(one.code())].get_or_init(|| Type::new(one.into())));
     handle.map_or(std::ptr::null_mut(), |handle| std::ptr::from_ref(handle).cast_mut())
 }
 
@@ -97,7 +94,7 @@ pub extern "C" fn packjit_type_print(
     r#type: Option<&Type>,
     text: Option<&mut MaybeUninit<*mut c_char>>,
 ) -> c_int {
-    answer(text, || Ok(c_string(datatype(r#type)?).into_raw()))
+    answer(text, || long_c_string(datatype(r#type)?))
 }
 
 /// Releases a type's attributes, the latest first, and frees it. Its parents and packers go on working.
@@ -227,7 +224,7 @@ pub unsafe extern "C" fn packjit_type_set_name(r#type: *mut Type, name: *const c
     guard(|| {
         // SAFETY: the caller passes a live handle and a string.
         let (handle, name) = unsafe { (required(r#type.as_ref(), "type")?, string(name, "name")?) };
-        handle.labels().name = Some(name.into());
+        handle.labels.with(|labels| labels.name = Some(name.into()));
         Ok(())
     })
 }
@@ -240,7 +237,7 @@ pub extern "C" fn packjit_type_get_name(
 ) -> c_int {
     answer(name, || {
         let handle = required(r#type, "type")?;
-        let given = handle.labels().name.clone();
+        let given = handle.labels.with(|labels| labels.name.clone());
         Ok(given.unwrap_or_else(|| c_string(handle.datatype.name().unwrap_or_default())).into_raw())
     })
 }
@@ -251,7 +248,10 @@ pub extern "C" fn packjit_type_encoded_len(
     r#type: Option<&Type>,
     len: Option<&mut MaybeUninit<usize>>,
 ) -> c_int {
-    answer(len, || Ok(datatype(r#type)?.encoded_len()))
+    answer(len, || {
+        let datatype = datatype(r#type)?;
+        Ok(memory::catching(|| datatype.encoded_len())?)
+    })
 }
 
 /// Writes a type's stored form, which any process can decode, at the start of `bytes`.
@@ -260,7 +260,7 @@ pub unsafe extern "C" fn packjit_type_encode(r#type: Option<&Type>, bytes: *mut 
     guard(|| {
         // SAFETY: the caller passes room for `len` bytes.
         let room = unsafe { output(bytes.cast::<u8>(), len, "bytes") }?;
-        let encoded = datatype(r#type)?.encode();
+        let encoded = datatype(r#type)?.try_encode()?;
         first(encoded.len(), room, "bytes")?.write_copy_of_slice(&encoded);
         Ok(())
     })

@@ -26,6 +26,21 @@ use syn::{Attribute, Data, DataEnum, DeriveInput, Error, Fields, Ident, Member, 
 /// assert_eq!(Sample::datatype()?.size(), 13);
 /// # Ok::<(), packjit::Error>(())
 /// ```
+///
+/// The datatype is checked against the size of the Rust type, and an enum must name only one integer:
+///
+/// ```
+/// use packjit::{Error, Pack};
+///
+/// #[derive(Pack)]
+/// #[allow(conflicting_repr_hints)]
+/// #[repr(u64, u8)]
+/// enum Flag {
+///     Set,
+/// }
+///
+/// assert!(matches!(Flag::datatype(), Err(Error::WrongRustLayout { .. })));
+/// ```
 #[proc_macro_derive(Pack, attributes(packjit))]
 pub fn derive_pack(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     pack(&syn::parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
@@ -54,17 +69,19 @@ pub fn derive_unpack(input: proc_macro::TokenStream) -> proc_macro::TokenStream 
 
 fn pack(input: &DeriveInput) -> Result<TokenStream> {
     refuse_attribute(&input.attrs)?;
-    let (fields, entries) = match &input.data {
+    let (fields, body) = match &input.data {
         Data::Struct(data) => {
             let fields = packed_fields(&data.fields)?;
             let entries = fields.iter().map(|(member, field)| {
                 quote!((::core::mem::offset_of!(Self, #member), <#field as ::packjit::Pack>::datatype()?))
             });
-            (fields.clone(), entries.collect())
+            let body = quote!(::packjit::__fields::<Self>(&[#(#entries),*]));
+            (fields, body)
         }
         Data::Enum(data) => {
-            let integer = discriminant_type(input, data)?;
-            (Vec::new(), vec![quote!((0, <::core::primitive::#integer as ::packjit::Pack>::datatype()?))])
+            let integers = discriminant_types(input, data)?;
+            let datatypes = quote!(#(<::core::primitive::#integers as ::packjit::Pack>::datatype()?),*);
+            (Vec::new(), quote!(::packjit::__discriminant::<Self>(&[#datatypes])))
         }
         Data::Union(data) => {
             let advice =
@@ -74,7 +91,7 @@ fn pack(input: &DeriveInput) -> Result<TokenStream> {
     };
     let datatype = quote! {
         fn datatype() -> ::packjit::Result<::packjit::Datatype> {
-            ::packjit::__fields::<Self>(&[#(#entries),*])
+            #body
         }
     };
     Ok(implement(input, "Pack", &fields, &datatype))
@@ -125,7 +142,8 @@ fn packed_fields(fields: &Fields) -> Result<Vec<(Member, &Type)>> {
     Ok(packed)
 }
 
-fn discriminant_type(input: &DeriveInput, data: &DataEnum) -> Result<Ident> {
+/// Every integer that the `repr`s name. The lint against naming two can be switched off.
+fn discriminant_types(input: &DeriveInput, data: &DataEnum) -> Result<Vec<Ident>> {
     const INTEGERS: [&str; 11] =
         ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
     for variant in &data.variants {
@@ -135,14 +153,19 @@ fn discriminant_type(input: &DeriveInput, data: &DataEnum) -> Result<Ident> {
             return Err(Error::new(variant.ident.span(), advice));
         }
     }
+    let mut integers = Vec::new();
     for attribute in named("repr", &input.attrs) {
         let hints = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)?;
-        let mut names = hints.iter().filter_map(|hint| hint.path().get_ident());
-        if let Some(integer) = names.find(|&name| INTEGERS.iter().any(|integer| name == integer)) {
-            return Ok(integer.clone());
-        }
+        let names = hints.iter().filter_map(|hint| hint.path().get_ident());
+        integers.extend(names.filter(|&name| INTEGERS.iter().any(|integer| name == integer)).cloned());
     }
-    Err(Error::new(input.ident.span(), "an enum packs as an integer: say which, as in `#[repr(u8)]`"))
+    if integers.is_empty() {
+        return Err(Error::new(
+            input.ident.span(),
+            "an enum packs as an integer: say which, as in `#[repr(u8)]`",
+        ));
+    }
+    Ok(integers)
 }
 
 fn refuse_attribute(attributes: &[Attribute]) -> Result<()> {

@@ -10,6 +10,7 @@ compile_error!("packjit converts to external32 by swapping bytes, so it needs a 
 mod compile;
 mod cpu;
 mod description;
+pub mod guest;
 mod interpreter;
 mod kernels;
 mod lower;
@@ -23,4 +24,4 @@ pub use cpu::{Architecture, Cpu, CpuLevel};
 pub use description::{Element, Layout, Number, Run, Runs};
 pub use operation::{Operation, Reduction};
 pub use plan::{Routine, strategy_names};
-pub use program::{Direct, Engine, Fallback, Mismatch, Mode, Program, Settings};
+pub use program::{Direct, Engine, Failure, Fallback, Mode, Program, Settings};

@@ -1,7 +1,9 @@
 //! MPI's type constructors.
 
 use std::slice;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use packjit_jit::guest::{Memo, memory};
 
 use super::{Bounds, Call, Constructor, Datatype, Derived, Distribution, Integers, Order, Origin, array};
 use crate::error::{Error, Result, fits};
@@ -13,7 +15,7 @@ use crate::limits::MAX_NESTING;
 /// displacements count in extents of the child unless their name says bytes, and may be zero or negative.
 ///
 /// Each returns an [`Error`] for a negative count or length, lists of unequal length, a size or bound that
-/// overflows 64 bits, or nesting past [`MAX_NESTING`].
+/// overflows 64 bits, nesting past [`MAX_NESTING`], or a lack of memory.
 #[allow(clippy::missing_errors_doc, reason = "they are documented once, above")]
 impl Datatype {
     /// `count` children in a row.
@@ -62,7 +64,9 @@ impl Datatype {
     /// # Ok::<(), packjit::Error>(())
     /// ```
     pub fn structure(lengths: &[i64], byte_displacements: &[i64], children: &[Datatype]) -> Result<Datatype> {
-        Datatype::construct(Constructor::Struct, &[lengths, byte_displacements], children)
+        memory::catching(|| {
+            Datatype::construct(Constructor::Struct, &[lengths, byte_displacements], children)
+        })?
     }
 
     /// The box of `subsizes` at `starts` in an array of `sizes`. Its bounds are those of the whole array.
@@ -106,6 +110,10 @@ impl Datatype {
         order: Order,
         child: &Datatype,
     ) -> Result<Datatype> {
+        // Refused before the list is copied, as it may be huge.
+        if distributions.len() > MAX_NESTING {
+            return Err(Error::TooDeep);
+        }
         let (kinds, blocks): (Integers, Integers) =
             distributions.iter().map(|distribution| distribution.to_integers()).collect::<Result<_>>()?;
         child.wrap(
@@ -127,10 +135,10 @@ impl Datatype {
 
     #[inline]
     fn wrap(&self, constructor: Constructor, arguments: &[&[i64]]) -> Result<Datatype> {
-        Datatype::construct(constructor, arguments, slice::from_ref(self))
+        memory::catching(|| Datatype::construct(constructor, arguments, slice::from_ref(self)))?
     }
 
-    /// Calls any constructor, with arguments as [`Call::new`] takes them.
+    /// Calls any constructor, with arguments as [`Call::new`] takes them, within [`memory::catching`].
     #[inline]
     pub(crate) fn construct(
         constructor: Constructor,
@@ -163,13 +171,15 @@ impl Datatype {
         if let Some((lb, extent)) = markers {
             bounds = fits("the upper bound", bounds.resized(lb, extent))?;
         }
+        memory::will_allocate(size_of::<Derived>());
         let derived = Derived {
             call,
             expansion,
             bounds,
             nesting,
-            encoded_len: OnceLock::new(),
-            layout: OnceLock::new(),
+            blocks: Memo::new(),
+            encoded_len: Memo::new(),
+            layout: Memo::new(),
         };
         Ok(Datatype { origin: Origin::Derived(Arc::new(derived)), name: None })
     }

@@ -26,8 +26,12 @@ fn equal(left: &Datatype, right: &Datatype, seen: &mut HashSet<(Identity, Identi
         return true;
     }
     let (Ok(a), Ok(b)) = (left.call(), right.call()) else { return false };
-    // A pair that was seen before was equal, or the comparison would have ended.
-    if (left.is_shared() || right.is_shared()) && !seen.insert((left.identity(), right.identity())) {
+    // A pair that was seen before was equal, or the comparison would have ended. Without memory to
+    // remember it, it is compared each time.
+    if (left.is_shared() || right.is_shared())
+        && seen.try_reserve(1).is_ok()
+        && !seen.insert((left.identity(), right.identity()))
+    {
         return true;
     }
     // Equal integers imply equally many types.

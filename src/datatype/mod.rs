@@ -1,6 +1,7 @@
 //! Datatypes: what users build, and what they can ask of one.
 
 mod array;
+mod blocks;
 mod bounds;
 mod constructors;
 mod contents;
@@ -11,12 +12,14 @@ mod shape;
 mod signature;
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use packjit_jit::Layout;
+use packjit_jit::guest::Memo;
 use smallvec::SmallVec;
 
 pub use array::{Distribution, Order};
+use blocks::Blocks;
 use bounds::{Bounds, Elements};
 pub use contents::Contents;
 pub use predefined::Predefined;
@@ -60,8 +63,9 @@ struct Derived {
     expansion: Option<Datatype>,
     bounds: Bounds,
     nesting: usize,
-    encoded_len: OnceLock<usize>,
-    layout: OnceLock<Layout>,
+    blocks: Memo<Blocks>,
+    encoded_len: Memo<usize>,
+    layout: Memo<Layout>,
 }
 
 type Integers = SmallVec<[i64; 4]>;
@@ -191,11 +195,11 @@ impl Datatype {
         self.derived().map(|derived| &derived.call)
     }
 
-    pub(crate) fn encoded_len_cache(&self) -> Option<&OnceLock<usize>> {
+    pub(crate) fn encoded_len_cache(&self) -> Option<&Memo<usize>> {
         self.derived().ok().map(|derived| &derived.encoded_len)
     }
 
-    pub(crate) fn layout_cache(&self) -> Option<&OnceLock<Layout>> {
+    pub(crate) fn layout_cache(&self) -> Option<&Memo<Layout>> {
         self.derived().ok().map(|derived| &derived.layout)
     }
 

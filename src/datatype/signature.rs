@@ -1,6 +1,7 @@
 //! The parameters of each constructor, which drive checking, the notation and the stored format alike.
 
-use smallvec::SmallVec;
+use packjit_jit::guest::memory;
+use smallvec::{Array, SmallVec};
 
 use super::{Datatype, Integers};
 use crate::error::{Error, Result, at_least};
@@ -146,7 +147,7 @@ impl Call {
             (first, first_len) => Err(Error::UnequalLists { first, first_len, second, second_len }),
         };
         let arguments = arguments.iter().map(AsRef::as_ref);
-        let mut integers = Integers::with_capacity(arguments.clone().map(<[i64]>::len).sum());
+        let mut integers: Integers = with_capacity(arguments.clone().map(<[i64]>::len).sum());
         for (parameter, values) in constructor.parameters().iter().zip(arguments) {
             if parameter.is_list {
                 check_len(parameter.name, values.len())?;
@@ -158,7 +159,9 @@ impl Call {
             check_len("types", types.len())?;
         }
         let list_len = first_list.map_or(0, |(_, len)| len);
-        Ok(Call { constructor, list_len, integers, types: types.into() })
+        let mut call = Call { constructor, list_len, integers, types: with_capacity(types.len()) };
+        call.types.extend(types.iter().cloned());
+        Ok(call)
     }
 
     /// Each parameter with its values.
@@ -176,4 +179,9 @@ impl Call {
         let mut arguments = self.arguments();
         std::array::from_fn(|_| arguments.next().map_or(&[][..], |(_, values)| values))
     }
+}
+
+#[inline]
+fn with_capacity<A: Array>(capacity: usize) -> SmallVec<A> {
+    if capacity <= A::size() { SmallVec::new() } else { SmallVec::from_vec(memory::with_capacity(capacity)) }
 }

@@ -1,5 +1,7 @@
 //! Reads the stored format, trusting nothing in it.
 
+use packjit_jit::guest::memory;
+
 use super::{FORMATS, MAGIC, PREDEFINED, VERSION, element_formats};
 use crate::{Constructor, Datatype, Error, Predefined, Result};
 
@@ -16,11 +18,13 @@ impl Datatype {
     /// of the constructors.
     pub fn decode(bytes: &[u8]) -> Result<Datatype> {
         let mut decoder = Decoder { rest: checked_records(bytes)?, records: Vec::new() };
-        while !decoder.rest.is_empty() {
-            let record = decoder.record()?;
-            decoder.records.push(record);
-        }
-        decoder.records.pop().ok_or(bad("they hold no record"))
+        memory::catching(|| {
+            while !decoder.rest.is_empty() {
+                let record = decoder.record()?;
+                memory::push(&mut decoder.records, record);
+            }
+            decoder.records.pop().ok_or(bad("they hold no record"))
+        })?
     }
 }
 
@@ -65,7 +69,7 @@ impl Decoder<'_> {
             constructor.parameters().iter().map(|parameter| if parameter.is_list { list_len } else { 1 });
         let arguments = lengths.map(|len| self.values(len)).collect::<Result<Vec<_>>>()?;
         let child_count = if constructor == Constructor::Struct { list_len } else { 1 };
-        let children = (0..child_count).map(|_| self.child()).collect::<Result<Vec<_>>>()?;
+        let children = memory::try_collect((0..child_count).map(|_| self.child()))?;
         Datatype::construct(constructor, &arguments, &children)
     }
 
@@ -94,7 +98,7 @@ impl Decoder<'_> {
     }
 
     fn values(&mut self, len: usize) -> Result<Vec<i64>> {
-        let (mut values, mut value) = (Vec::with_capacity(len), 0_i64);
+        let (mut values, mut value) = (memory::with_capacity(len), 0_i64);
         for _ in 0..len {
             value = value.wrapping_add(self.integer()?);
             values.push(value);

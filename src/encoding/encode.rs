@@ -1,10 +1,14 @@
 //! Writes the stored format.
 
 use foldhash::HashMap;
+use packjit_jit::guest::memory::{self, MakeRoom};
 
 use super::{MAGIC, PREDEFINED, VERSION, element_formats};
 use crate::datatype::Identity;
-use crate::{Contents, Datatype};
+use crate::{Contents, Datatype, Result};
+
+/// Seven bits to a byte.
+const LONGEST_INTEGER: usize = i64::BITS.div_ceil(7) as usize;
 
 impl Datatype {
     /// Describes this type in a compact, versioned byte string, for another process or a file.
@@ -20,16 +24,26 @@ impl Datatype {
     /// assert_eq!(Datatype::decode(&bytes)?, column);
     /// # Ok::<(), packjit::Error>(())
     /// ```
+    ///
+    /// Like any `Vec`, this aborts if there is no memory. [`try_encode`](Self::try_encode) does not.
     pub fn encode(&self) -> Vec<u8> {
         let mut encoder = Encoder { bytes: Vec::with_capacity(64), records: HashMap::default() };
-        encoder.bytes.extend(MAGIC.iter().chain([&VERSION]));
+        encoder.write(MAGIC);
+        encoder.write(&[VERSION]);
         encoder.record(self);
-        let mut bytes = encoder.bytes;
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+        encoder.write(&crc32fast::hash(&encoder.bytes).to_le_bytes());
+        encoder.bytes
     }
 
-    /// The exact length of what [`encode`](Self::encode) returns. It is worked out once.
+    /// [`encode`](Self::encode), for a type that may be too large for the memory that is left.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::Error::OutOfMemory).
+    pub fn try_encode(&self) -> Result<Vec<u8>> {
+        Ok(memory::catching(|| self.encode())?)
+    }
+
+    /// The exact length of what [`encode`](Self::encode) returns. The first call encodes the type.
     pub fn encoded_len(&self) -> usize {
         let measure = || self.encode().len();
         self.encoded_len_cache().map_or_else(measure, |cache| *cache.get_or_init(measure))
@@ -51,13 +65,14 @@ impl Encoder {
         if let Some(&index) = self.records.get(&datatype.identity()) {
             return index;
         }
-        let mut children = Vec::with_capacity(datatype.children().len());
+        let mut children = memory::with_capacity(datatype.children().len());
         for child in datatype.children() {
             children.push(self.record(child));
         }
         self.arguments(datatype);
         let index = self.records.len();
         children.into_iter().for_each(|child| self.integer((index - child) as i64));
+        self.records.make_room(1);
         self.records.insert(datatype.identity(), index);
         index
     }
@@ -65,11 +80,11 @@ impl Encoder {
     fn arguments(&mut self, datatype: &Datatype) {
         match datatype.call() {
             Err(predefined) => {
-                self.bytes.extend([PREDEFINED, predefined.code()]);
-                self.bytes.extend(element_formats(predefined).flatten());
+                self.write(&[PREDEFINED, predefined.code()]);
+                element_formats(predefined).for_each(|format| self.write(&format));
             }
             Ok(call) => {
-                self.bytes.push(call.constructor as u8);
+                self.write(&[call.constructor as u8]);
                 if call.constructor.takes_lists() {
                     self.integer(call.list_len as i64);
                 }
@@ -84,7 +99,13 @@ impl Encoder {
         }
     }
 
+    fn write(&mut self, bytes: &[u8]) {
+        self.bytes.make_room(bytes.len());
+        self.bytes.extend(bytes);
+    }
+
     fn integer(&mut self, value: i64) {
+        self.bytes.make_room(LONGEST_INTEGER);
         leb128::write::signed(&mut self.bytes, value).expect("writing to a vector succeeds");
     }
 }

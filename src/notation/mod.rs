@@ -4,5 +4,6 @@ mod error;
 mod parse;
 mod print;
 mod scanner;
+mod suggest;
 
 pub use error::NotationError;

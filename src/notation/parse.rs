@@ -3,9 +3,12 @@
 use std::str::FromStr;
 
 use foldhash::HashMap;
+use packjit_jit::guest::memory::{self, MakeRoom};
+use packjit_jit::guest::on_own_stack;
 
 use super::NotationError;
 use super::scanner::{Parsed, Scanner};
+use super::suggest::meant_by;
 use crate::datatype::{DEFAULT_BLOCK, Kind, Parameter};
 use crate::limits::MAX_NESTING;
 use crate::{Constructor, Datatype, Error, Predefined, Result};
@@ -30,10 +33,10 @@ impl Datatype {
     ///
     /// # Errors
     /// [`Error::Notation`], which points at the place. Where a constructor refused its arguments,
-    /// [`Error::cause`] gives its error.
+    /// [`Error::cause`] gives its error. [`Error::OutOfMemory`].
     pub fn parse(text: &str) -> Result<Datatype> {
         let mut parser = Parser { scanner: Scanner::new(text), names: HashMap::default(), open: Vec::new() };
-        parser.document().map_err(Error::Notation)
+        on_own_stack(|| parser.document())?.map_err(Error::Notation)
     }
 }
 
@@ -64,6 +67,7 @@ impl Parser<'_> {
             self.expect('=')?;
             let datatype = self.datatype()?;
             self.expect(';')?;
+            self.names.make_room(1);
             self.names.insert(name, datatype);
         }
         let datatype = self.datatype()?;
@@ -88,7 +92,12 @@ impl Parser<'_> {
         self.names.get(word).cloned().or_else(predefined).ok_or_else(|| match constructor_named(word) {
             Some(constructor) => self.scanner.expected("`(`", &usage(constructor)),
             None if word.starts_with(char::is_alphabetic) => {
-                start.expected("a type", ", which is not the name of one")
+                let hint =
+                    meant_by(without(word, &["mpi_"])).map(|meant| format!("; did you mean `{meant}`?"));
+                start.expected(
+                    "a type",
+                    &format!(", which is not the name of one{}", hint.unwrap_or_default()),
+                )
             }
             None => start.expected("a type", &self.advice()),
         })
@@ -144,7 +153,7 @@ impl Parser<'_> {
         }
         let mut entries = Vec::new();
         while !self.scanner.eat(']') {
-            entries.push(entry(self)?);
+            memory::push(&mut entries, entry(self)?);
             if self.scanner.eat(']') {
                 break;
             } else if !self.scanner.eat(',') {

@@ -3,6 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use foldhash::HashMap;
+use packjit_jit::guest::memory::{self, MakeRoom};
 
 use crate::datatype::{DEFAULT_BLOCK, Identity, Kind};
 use crate::{Constructor, Datatype};
@@ -11,10 +12,11 @@ use crate::{Constructor, Datatype};
 /// proportion to the description, however children are shared.
 const MOST_WORDS_REPEATED: usize = 8;
 
+/// Fails if there is no memory to note which children are shared.
 impl fmt::Display for Datatype {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut printer = Printer::default();
-        printer.count_uses(self);
+        memory::catching(|| printer.count_uses(self)).map_err(|_| fmt::Error)?;
         printer.define(self, f)?;
         printer.write(self, f)
     }
@@ -44,6 +46,7 @@ struct Shared {
 impl Printer {
     fn count_uses(&mut self, datatype: &Datatype) {
         if datatype.is_shared() {
+            self.shared.make_room(1);
             let shared = self.shared.entry(datatype.identity()).or_default();
             shared.uses += 1;
             if shared.uses > 1 {
@@ -75,7 +78,7 @@ impl Printer {
                 f.write_str("; ")?;
                 (self.definitions, words) = (label, 1);
             }
-            self.shared.insert(identity, Shared { uses, words: Some(words), label });
+            self.shared.entry(identity).insert_entry(Shared { uses, words: Some(words), label });
         }
         Ok(words)
     }

@@ -60,7 +60,7 @@ impl Packer {
             return Err(Error::UndefinedReduction { reduction, predefined });
         }
         let program =
-            on_first_use(&self.0.numbers, || operand(predefined).map(|_| self.program(View::Numbers)));
+            on_first_use(&self.0.numbers, || operand(predefined).map(|_| self.program(View::Numbers)))?;
         let Some(program) = program else { return Err(Error::NoArithmetic { predefined }) };
         Ok((program, Operation::Accumulate(reduction)))
     }

@@ -96,7 +96,7 @@ impl Side<'_> {
             return Ok(());
         }
         // Equally many elements end both streams on an item, so any difference lies within them.
-        if let Some(difference) = self.packer.datatype().first_difference(other.packer.datatype()) {
+        if let Some(difference) = self.packer.datatype().first_difference(other.packer.datatype())? {
             let (element, from, to) = (difference.element as usize, difference.left, difference.right);
             return Err(Error::SignaturesDiffer { element, from, to });
         }

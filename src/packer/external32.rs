@@ -126,7 +126,7 @@ impl Packer {
 
     #[inline]
     pub(super) fn external32(&self, operation: Operation) -> Result<Engine<'_>> {
-        let external = on_first_use(&self.0.external32, || External32::new(self.program(View::External32)));
+        let external = on_first_use(&self.0.external32, || External32::new(self.program(View::External32)))?;
         let external = external.as_ref().map_err(Error::clone)?;
         let can_misfit =
             if operation == Operation::Pack { external.pack_can_misfit } else { external.unpack_can_misfit };

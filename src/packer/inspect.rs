@@ -3,7 +3,7 @@
 use packjit_jit::{Architecture, Cpu, CpuLevel, Engine, Operation, Program, Reduction, Stage};
 
 use super::Packer;
-use crate::Result;
+use crate::{Error, Result};
 
 /// Something that a [`Packer`] compiles as a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,11 +49,12 @@ impl Packer {
     /// What the routine itself would give, if it is not defined on this type.
     pub fn prepare(&self, routine: Routine) -> Result<Engine> {
         let (program, routine) = self.find(routine)?;
-        program.prepare(routine, true);
+        program.prepare(routine, true)?;
         Ok(program.engine(routine))
     }
 
-    /// The text of one stage of packing and unpacking, as compiled for this processor.
+    /// The text of one stage of packing and unpacking, as compiled for this processor. Where
+    /// [`dump_for`](Self::dump_for) would run out of memory, the text says that instead.
     ///
     /// ```
     /// use packjit::{Datatype, Stage};
@@ -64,7 +65,8 @@ impl Packer {
     /// ```
     pub fn dump(&self, stage: Stage) -> String {
         let cpu = Cpu::new(Architecture::HOST.unwrap_or(Architecture::X86_64), self.0.settings.level);
-        self.0.bytes.dump(stage, packjit_jit::Routine::PackAndUnpack, cpu)
+        let text = self.0.bytes.dump(stage, packjit_jit::Routine::PackAndUnpack, cpu);
+        text.unwrap_or_else(|lack| Error::from(lack).to_string())
     }
 
     /// The text of one stage of any routine, for any processor.
@@ -79,7 +81,7 @@ impl Packer {
         level: CpuLevel,
     ) -> Result<String> {
         let (program, routine) = self.find(routine)?;
-        Ok(program.dump(stage, routine, Cpu::new(architecture, level)))
+        Ok(program.dump(stage, routine, Cpu::new(architecture, level))?)
     }
 
     /// Whether `count` items are proved to name no byte twice. `false` means only that there is no proof.

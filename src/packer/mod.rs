@@ -17,8 +17,9 @@ mod shell;
 mod side;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use packjit_jit::guest::{Memo, on_own_stack};
 use packjit_jit::{Layout, Program, Settings};
 
 pub use buffer::{Destination, Source};
@@ -39,7 +40,8 @@ use crate::{Datatype, Result};
 /// that a call neither locks nor allocates, unless it stages a copy or lists pieces.
 ///
 /// Every call checks its whole access first: one that fails has written nothing. Gaps are never
-/// written, and nothing need be aligned.
+/// written, and nothing need be aligned. The first use of a routine can fail with
+/// [`OutOfMemory`](crate::Error::OutOfMemory).
 ///
 /// ```
 /// use packjit::Datatype;
@@ -74,9 +76,9 @@ struct Committed {
     datatype: Datatype,
     settings: Settings,
     verify: bool,
-    external32: OnceLock<Box<Result<external32::External32>>>,
-    numbers: OnceLock<Box<Option<Program>>>,
-    tagged: OnceLock<Box<Layout>>,
+    external32: Memo<Box<Result<external32::External32>>>,
+    numbers: Memo<Box<Option<Program>>>,
+    tagged: Memo<Box<Layout>>,
     signature: SignatureClass,
 }
 
@@ -87,7 +89,7 @@ impl Datatype {
     ///
     /// # Errors
     /// [`BadEnvironment`](crate::Error::BadEnvironment) if one of the variables that [`Options`]
-    /// lists has a value that it cannot have.
+    /// lists has a value that it cannot have, and [`OutOfMemory`](crate::Error::OutOfMemory).
     pub fn commit(&self) -> Result<Packer> {
         self.commit_with(&Options::new())
     }
@@ -97,9 +99,13 @@ impl Datatype {
     /// # Errors
     /// As for [`commit`](Self::commit).
     pub fn commit_with(&self, options: &Options) -> Result<Packer> {
+        on_own_stack(|| self.make_packer(options))?
+    }
+
+    fn make_packer(&self, options: &Options) -> Result<Packer> {
         let (settings, verify) = options.resolve()?;
         let bytes = self.program(View::Bytes, settings, verify);
-        bytes.prepare(packjit_jit::Routine::PackAndUnpack, false);
+        bytes.prepare(packjit_jit::Routine::PackAndUnpack, false)?;
         let first_byte = bytes.first_byte(0);
         let committed = Committed {
             bytes,
@@ -110,9 +116,9 @@ impl Datatype {
             datatype: self.clone(),
             settings,
             verify,
-            external32: OnceLock::new(),
-            numbers: OnceLock::new(),
-            tagged: OnceLock::new(),
+            external32: Memo::new(),
+            numbers: Memo::new(),
+            tagged: Memo::new(),
             signature: SignatureClass::unique(),
         };
         Ok(Packer(Arc::new(committed), first_byte))
@@ -137,12 +143,10 @@ impl Packer {
     }
 }
 
-/// Fills `cell` without holding it, so that no thread waits on another and a `fork` copies no lock.
-fn on_first_use<T>(cell: &OnceLock<Box<T>>, make: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
-        let made = Box::new(make());
-        cell.get_or_init(|| made)
-    })
+/// What `memo` holds, after `make` has filled it on packjit's own stack if it was empty.
+#[inline]
+fn on_first_use<T>(memo: &Memo<Box<T>>, make: impl FnOnce() -> T) -> Result<&T> {
+    Ok(memo.get_or_try_init(|| on_own_stack(|| Box::new(make())))?)
 }
 
 impl fmt::Debug for Packer {

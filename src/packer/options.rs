@@ -1,8 +1,8 @@
 //! Choices at commit, and the environment variables that give their defaults.
 
 use std::str::FromStr;
-use std::sync::LazyLock;
 
+use packjit_jit::guest::{Memo, holding_off_fork};
 use packjit_jit::{CpuLevel, Mode, Settings, Stage};
 use strum::VariantNames;
 
@@ -65,8 +65,10 @@ impl Options {
 
     /// The engine's settings, and whether to verify.
     pub(super) fn resolve(&self) -> Result<(Settings, bool)> {
-        static ENVIRONMENT: LazyLock<Result<(Options, Vec<Stage>)>> = LazyLock::new(read_environment);
-        let (defaults, dump) = ENVIRONMENT.as_ref().map_err(Error::clone)?;
+        static ENVIRONMENT: Memo<Result<(Options, Vec<Stage>)>> = Memo::new();
+        // The standard library reads the environment under a lock of its own.
+        let environment = ENVIRONMENT.get_or_init(|| holding_off_fork(read_environment));
+        let (defaults, dump) = environment.as_ref().map_err(Error::clone)?;
         let level =
             self.max_cpu_level.into_iter().chain(defaults.max_cpu_level).fold(CpuLevel::detected(), Ord::min);
         let mode = self.mode.or(defaults.mode).unwrap_or_default();

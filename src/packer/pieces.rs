@@ -63,8 +63,8 @@ impl Packer {
         Ok(Pieces(stream.runs(bytes)))
     }
 
-    /// How many [`pieces`](Self::pieces) there are. They are not walked: at worst this reads the
-    /// type's own lists.
+    /// How many [`pieces`](Self::pieces) there are. They are not walked: the first call on a part
+    /// of a long list indexes that list, and from then on the time is logarithmic.
     ///
     /// # Errors
     /// As for [`pieces`](Self::pieces).
@@ -105,7 +105,7 @@ impl Packer {
     /// As for [`pieces`](Self::pieces), and [`InsideElement`](Error::InsideElement) unless an element
     /// starts where `range` does.
     pub fn typed_pieces(&self, count: usize, range: impl RangeBounds<usize>) -> Result<TypedPieces> {
-        let item = on_first_use(&self.0.tagged, || self.0.datatype.translate(View::Tagged).normalised());
+        let item = on_first_use(&self.0.tagged, || self.0.datatype.translate(View::Tagged).normalised())?;
         let (stream, bytes) = self.stream(item, count, range)?;
         if item.element_start(bytes.start) != bytes.start {
             return Err(Error::InsideElement { offset: bytes.start as usize });

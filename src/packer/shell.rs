@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use packjit_jit::{Direct, Mismatch, Operation, Program};
+use packjit_jit::{Direct, Failure, Operation, Program};
 
 use super::{Packed, Packer, Region};
 use crate::error::fits;
@@ -17,9 +17,12 @@ pub(super) struct Engine<'a> {
     pub can_misfit: bool,
 }
 
-impl From<Mismatch> for Error {
-    fn from(Mismatch { byte }: Mismatch) -> Self {
-        Error::EnginesDiffer { byte }
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Mismatch { byte } => Error::EnginesDiffer { byte },
+            Failure::OutOfMemory(lack) => lack.into(),
+        }
     }
 }
 
@@ -188,6 +191,7 @@ unsafe fn check_values(
     engine
         .can_misfit
         .then(search)
+        .transpose()?
         .flatten()
         .map_or(Ok(()), |offset| Err(Error::ValueDoesNotFit { offset: offset as usize }))
 }

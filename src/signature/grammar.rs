@@ -8,6 +8,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use foldhash::HashMap;
+use packjit_jit::guest::memory::{self, MakeRoom};
 
 use super::letters::{Alphabet, Difference, Letter, Power};
 use crate::Datatype;
@@ -36,7 +37,7 @@ pub(super) fn first_difference(left: &Datatype, right: &Datatype) -> Option<Diff
         grammar.compress(&mut strings, Step::Repetitions);
         grammar.compress(&mut strings, Step::Pairs(&RandomState::new()));
     }
-    let letters = |string: Vec<Symbol>| string.into_iter().rev().filter_map(Symbol::letters).collect();
+    let letters = |string: Vec<Symbol>| memory::collect(string.into_iter().rev().filter_map(Symbol::letters));
     grammar.alphabet.first_difference(strings.map(letters))
 }
 
@@ -80,6 +81,7 @@ impl Grammar {
             self.repeat(symbol, copies as u64, &mut body);
         }
         let symbol = self.rule(body);
+        self.described.make_room(1);
         self.described.insert(datatype.identity(), symbol);
         symbol
     }
@@ -87,24 +89,24 @@ impl Grammar {
     /// A rule is repeated by doubling.
     fn repeat(&mut self, mut symbol: Symbol, copies: u64, body: &mut Vec<Symbol>) {
         if let Symbol::Letters((letter, times)) = symbol {
-            return body.push(Symbol::Letters((letter, times * copies)));
+            return memory::push(body, Symbol::Letters((letter, times * copies)));
         }
         for bit in 0..copies.ilog2() {
-            body.extend((copies >> bit & 1 == 1).then_some(symbol));
-            symbol = self.rule(vec![symbol; 2]);
+            memory::extend(body, (copies >> bit & 1 == 1).then_some(symbol));
+            symbol = self.rule(memory::collect([symbol; 2]));
         }
-        body.push(symbol);
+        memory::push(body, symbol);
     }
 
     fn rule(&mut self, body: Vec<Symbol>) -> Symbol {
-        self.rules.push(body);
+        memory::push(&mut self.rules, body);
         Symbol::Rule(self.rules.len() - 1)
     }
 
     /// A rule hands to its users the letters at its ends that could join with a neighbour, so that
     /// whatever is to be renamed stands within one rule.
     fn compress(&mut self, strings: &mut [Vec<Symbol>; 2], step: Step) {
-        let mut replacements = Vec::with_capacity(self.rules.len());
+        let mut replacements = memory::with_capacity(self.rules.len());
         for body in std::mem::take(&mut self.rules) {
             let mut body = substitute(&body, &replacements, step);
             let handed = |symbol: &Symbol, joins: &dyn Fn(Letter) -> bool| {
@@ -152,7 +154,7 @@ fn substitute(body: &[Symbol], replacements: &[[Option<Symbol>; 3]], step: Step)
         Symbol::Rule(rule) => replacements[rule],
         letters => [Some(letters), None, None],
     };
-    let mut body: Vec<Symbol> = body.iter().flat_map(replace).flatten().collect();
+    let mut body = memory::collect(body.iter().flat_map(replace).flatten());
     body.dedup_by(|next, kept| match (step, kept, *next) {
         (Step::Repetitions, Symbol::Letters(kept), Symbol::Letters(next)) if kept.0 == next.0 => {
             kept.1 += next.1;

@@ -1,6 +1,7 @@
 //! Names for strings of basic elements. Letters that are spelled alike are one letter.
 
 use foldhash::HashMap;
+use packjit_jit::guest::memory::{self, MakeRoom};
 
 use crate::Predefined;
 
@@ -30,8 +31,9 @@ impl Alphabet {
     /// The letter for one power followed by another, which may be empty.
     pub fn letter(&mut self, spelling: [Power; 2]) -> Letter {
         let elements = spelling.iter().map(|&(letter, times)| self.elements(letter) * times).sum();
+        self.by_spelling.make_room(1);
         *self.by_spelling.entry(spelling).or_insert_with(|| {
-            self.compounds.push((spelling, elements));
+            memory::push(&mut self.compounds, (spelling, elements));
             FIRST_COMPOUND + self.compounds.len() - 1
         })
     }
@@ -62,7 +64,10 @@ impl Alphabet {
                 });
             };
             drop_last(&mut strings[longer], 1);
-            strings[longer].extend(self.compounds[compound].0.iter().rev().filter(|(_, times)| *times > 0));
+            memory::extend(
+                &mut strings[longer],
+                self.compounds[compound].0.into_iter().rev().filter(|(_, times)| *times > 0),
+            );
         }
     }
 }

@@ -3,10 +3,12 @@
 mod grammar;
 mod letters;
 
+use packjit_jit::guest::on_own_stack;
+
 pub(crate) use letters::Difference;
 
-use crate::Datatype;
 use crate::datatype::{PerBlock, Shape};
+use crate::{Datatype, Result};
 
 impl Datatype {
     /// The basic elements in the first `bytes` of a packed stream of this type, as `MPI_Get_elements`
@@ -37,8 +39,8 @@ impl Datatype {
     }
 
     /// Where endless streams of two types that have data first differ, if they ever do.
-    pub(crate) fn first_difference(&self, other: &Datatype) -> Option<Difference> {
-        grammar::first_difference(self, other)
+    pub(crate) fn first_difference(&self, other: &Datatype) -> Result<Option<Difference>> {
+        Ok(on_own_stack(|| grammar::first_difference(self, other))?)
     }
 
     /// The simpler types whose data make up this one's, in order, each with its number of copies.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::num::{NonZero, Saturating, Wrapping};
 
-use crate::{Datatype, Result};
+use crate::{Datatype, Error, Result};
 
 /// A Rust type whose data can be packed. With the `derive` feature, `#[derive(Pack)]` implements it.
 ///
@@ -40,7 +40,7 @@ pub unsafe trait Pack: Sized {
     /// Where a value's data lies.
     ///
     /// # Errors
-    /// What the constructors of [`Datatype`] give.
+    /// What the constructors of [`Datatype`] give, and [`WrongRustLayout`](Error::WrongRustLayout).
     fn datatype() -> Result<Datatype>;
 }
 
@@ -63,11 +63,27 @@ pub unsafe trait Unpack: Pack {}
 pub fn __fields<T>(fields: &[(usize, Datatype)]) -> Result<Datatype> {
     let (offsets, types): (Vec<_>, Vec<_>) =
         fields.iter().map(|(offset, field)| (*offset as i64, field.clone())).unzip();
-    Datatype::resized(
-        0,
-        size_of::<T>() as i64,
-        &Datatype::structure(&vec![1; types.len()], &offsets, &types)?,
-    )
+    let data = Datatype::structure(&vec![1; types.len()], &offsets, &types)?;
+    // A macro sees only the text of a type. Typed packers rely on this to stay within their values.
+    if data.true_lb() < 0 || data.true_ub() > size_of::<T>() as i64 {
+        return Err(wrong_layout::<T>());
+    }
+    Datatype::resized(0, size_of::<T>() as i64, &data)
+}
+
+/// The datatype of an enum `T` whose `repr`s name these integers. Rust does not say which of two holds.
+#[doc(hidden)]
+pub fn __discriminant<T>(integers: &[Datatype]) -> Result<Datatype> {
+    match integers {
+        [integer, others @ ..] if others.iter().all(|other| other == integer) => {
+            __fields::<T>(&[(0, integer.clone())])
+        }
+        _ => Err(wrong_layout::<T>()),
+    }
+}
+
+fn wrong_layout<T>() -> Error {
+    Error::WrongRustLayout { rust_type: std::any::type_name::<T>(), size: size_of::<T>() }
 }
 
 /// Implements `Pack`, and `Unpack` too if a second list of parameters follows.

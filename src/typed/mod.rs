@@ -11,7 +11,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 #[cfg(feature = "ndarray")]
 pub use array::ArrayPacker;
-pub use elements::{__fields, Pack, Unpack};
+pub use elements::{__discriminant, __fields, Pack, Unpack};
 pub use slice::SlicePacker;
 
 use crate::{Destination, Packer, Reader, Reduction, Result, Source, Writer};
@@ -32,6 +32,13 @@ mod sealed {
         /// How many items of the packer's type this is, or an error if it has another shape.
         fn count(&self, shape: &Self::Shape) -> Result<usize>;
 
+        /// Refuses a message of `packed_len` bytes if the count comes from this collection's length,
+        /// and the message holds more items than that.
+        #[inline]
+        fn check_room(&self, _: &Self::Shape, _item_size: usize, _packed_len: usize) -> Result<()> {
+            Ok(())
+        }
+
         /// # Safety
         /// It is used only with the `count` of a packer that was committed for this collection.
         unsafe fn source(&self) -> Source<'_>;
@@ -50,6 +57,8 @@ mod sealed {
 ///
 /// # Errors
 /// Each method fails as [`Packer`]'s does, and with [`WrongArrayShape`](crate::Error::WrongArrayShape).
+/// A packer for every element of a slice drops no item: given more than the slice has room for, it fails
+/// with [`SliceTooShort`](crate::Error::SliceTooShort).
 pub struct TypedPacker<C: Collection + ?Sized> {
     packer: Packer,
     shape: C::Shape,
@@ -113,6 +122,7 @@ impl<C: Collection + ?Sized> TypedPacker<C> {
     where
         C::Element: Unpack,
     {
+        values.check_room(&self.shape, self.packer.datatype().size(), size_of_val(packed))?;
         let (destination, count) = self.destination(values)?;
         self.packer.unpack(packed, destination, count)
     }
@@ -123,6 +133,7 @@ impl<C: Collection + ?Sized> TypedPacker<C> {
     where
         C::Element: Unpack,
     {
+        values.check_room(&self.shape, self.packer.external_size(1)?, size_of_val(packed))?;
         let (destination, count) = self.destination(values)?;
         self.packer.unpack_external(packed, destination, count)
     }
@@ -138,6 +149,7 @@ impl<C: Collection + ?Sized> TypedPacker<C> {
     where
         C::Element: Unpack,
     {
+        values.check_room(&self.shape, self.packer.datatype().size(), size_of_val(packed))?;
         let (destination, count) = self.destination(values)?;
         self.packer.accumulate(packed, destination, count, reduction)
     }

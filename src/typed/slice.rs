@@ -1,6 +1,7 @@
 //! Packers for slices: all of their elements, or a selection.
 
 use foldhash::HashSet;
+use packjit_jit::guest::{memory, on_own_stack};
 
 use super::sealed::Locate;
 use super::{Collection, Pack, TypedPacker};
@@ -75,7 +76,8 @@ impl<T: Pack> SlicePacker<T> {
     ) -> Result<Self> {
         let element = T::datatype()?;
         let selection = select(&element)?;
-        if !picks_whole(&selection, size_of::<T>() as i64, &mut HashSet::from_iter([element.identity()])) {
+        let mut accepted = HashSet::from_iter([element.identity()]);
+        if !on_own_stack(|| picks_whole(&selection, size_of::<T>() as i64, &mut accepted))? {
             return Err(Error::NotWholeElements);
         }
         Ok(Self { packer: selection.commit_with(options)?, shape: Covers::Selection })
@@ -84,7 +86,7 @@ impl<T: Pack> SlicePacker<T> {
 
 /// Whether all of a type's data is in types that are `accepted`, at multiples of `pitch`.
 fn picks_whole(datatype: &Datatype, pitch: i64, accepted: &mut HashSet<Identity>) -> bool {
-    if datatype.size() == 0 || !accepted.insert(datatype.identity()) {
+    if datatype.size() == 0 || !memory::insert(accepted, datatype.identity()) {
         return true;
     }
     let is_multiple = |bytes: i64| bytes.checked_rem(pitch) == Some(0);
@@ -120,6 +122,19 @@ impl<T: Pack> Locate for [T] {
             Covers::EveryElement => self.len(),
             Covers::Selection => 1,
         })
+    }
+
+    #[inline]
+    fn check_room(&self, covers: &Covers, item_size: usize, packed_len: usize) -> Result<()> {
+        // Multiplies first, to keep a division out of the calls that succeed.
+        let has_more =
+            item_size > 0 && packed_len.saturating_sub(item_size.saturating_mul(self.len())) >= item_size;
+        match covers {
+            Covers::EveryElement if has_more => {
+                Err(Error::SliceTooShort { items: packed_len / item_size, len: self.len() })
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline]

@@ -71,3 +71,14 @@ fn only_large_shared_children_print_as_let() {
         !parse("let a = contiguous(2, int); struct([1, 1], [0, 64], [a, a])").to_string().contains("let")
     );
 }
+
+#[test]
+fn the_names_of_other_languages_get_a_suggestion() {
+    for (word, meant) in
+        [("f64", "double"), ("Float64", "double"), ("f32", "float"), ("int32", "int32_t"), ("u8", "uint8_t")]
+    {
+        let message = Datatype::parse(&format!("contiguous(2, {word})")).unwrap_err().to_string();
+        assert!(message.contains(&format!("did you mean `{meant}`?")), "{message}");
+    }
+    assert!(!Datatype::parse("i7").unwrap_err().to_string().contains("did you mean"));
+}

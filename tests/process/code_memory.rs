@@ -1,25 +1,12 @@
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::{fs, panic, thread};
+use std::{fs, thread};
 
-use packjit::{CpuLevel, Datatype, Packer, Routine};
+use packjit::{CpuLevel, Datatype, Packer};
 use packjit_testkit::compiled;
 
-use crate::{alone, alone_with, assert_does_everything, assert_moves_distinct, distinct, mappings};
+use crate::{alone, alone_with, assert_moves_distinct, distinct, mappings, while_repeating};
 
 pub fn commit(number: usize) -> Packer {
     compiled(&distinct(number), CpuLevel::detected())
-}
-
-/// Runs `test` while another thread runs `meanwhile` again and again.
-fn while_repeating(mut meanwhile: impl FnMut(usize) + Send, test: impl FnOnce()) {
-    let done = AtomicBool::new(false);
-    thread::scope(|scope| {
-        scope.spawn(|| (0..).take_while(|_| !done.load(Relaxed)).for_each(&mut meanwhile));
-        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(test));
-        done.store(true, Relaxed);
-        outcome.unwrap();
-    });
 }
 
 /// The bytes of generated code that are in memory.
@@ -83,31 +70,6 @@ fn threads_commit_pack_and_drop_while_the_cache_evicts() {
         }
     };
     alone(|| thread::scope(|scope| (0..6).for_each(|thread| drop(scope.spawn(move || work(thread))))));
-}
-
-#[test]
-fn a_child_uses_old_packers_and_commits_new_ones_whenever_it_was_forked() {
-    alone(|| {
-        let inherited = commit(0);
-        let fork = |round: usize| {
-            // SAFETY: the child runs only the closure, and leaves by `_exit`.
-            unsafe {
-                let child = libc::fork();
-                if child == 0 {
-                    libc::alarm(60);
-                    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| {
-                        assert_does_everything(inherited.clone(), 3);
-                        assert_does_everything(commit(100 * round), 3);
-                    }));
-                    libc::_exit(outcome.is_err().into());
-                }
-                let mut status = -1;
-                assert_eq!((libc::waitpid(child, &raw mut status, 0), status), (child, 0));
-            }
-            assert_moves_distinct(&inherited, &mut Vec::new());
-        };
-        while_repeating(|number| drop(commit(number + 1).prepare(Routine::Copy)), || (0..40).for_each(fork));
-    });
 }
 
 #[test]

@@ -154,6 +154,21 @@ fn ten_million_irregular_blocks_commit_and_pack() {
 }
 
 #[test]
+fn pieces_of_part_of_a_long_list_are_counted_without_reading_it() {
+    const BLOCKS: usize = 1_000_000;
+    // Reading the list each time would take minutes.
+    within(10, || {
+        let list = Datatype::indexed_block(1, &crate::shuffled_places(BLOCKS), &Datatype::INT).unwrap();
+        let packer = packjit_testkit::interpreted(&list);
+        for skipped in 0..50_000 {
+            let part = 4 * skipped + 1..4 * (BLOCKS - skipped);
+            assert_eq!(packer.piece_count(1, part.clone()), Ok(BLOCKS - 2 * skipped));
+            assert!(packer.piece_span(1, part).unwrap().end <= list.true_ub());
+        }
+    });
+}
+
+#[test]
 fn ranges_past_four_gibibytes_are_right() {
     for text in [
         "vector(3000000000, 2, 3, byte)",

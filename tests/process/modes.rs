@@ -1,5 +1,5 @@
 use packjit::{CpuLevel, Datatype, Engine, Error, Fallback, Mode, Options, Packer, Routine};
-use packjit_jit::{Element, Layout, Mismatch, Operation, Program, Settings};
+use packjit_jit::{Element, Failure, Layout, Operation, Program, Settings};
 use packjit_testkit::random::for_cases;
 
 use crate::{alone, alone_with, assert_does_everything, assert_moves_distinct, distinct};
@@ -48,7 +48,7 @@ fn verification_finds_a_difference_and_undoes_the_call() {
         let (mut memory, mut packed) = (*b"abcdef", *b"xyz");
         let [user, stream] = [memory.as_mut_ptr(), packed.as_mut_ptr()].map(<*mut u8>::expose_provenance);
         // SAFETY: both layouts lie within the buffers.
-        assert_eq!(unsafe { program.run(operation, user, stream, 1) }, Err(Mismatch { byte: 1 }));
+        assert_eq!(unsafe { program.run(operation, user, stream, 1) }, Err(Failure::Mismatch { byte: 1 }));
         assert_eq!((&memory, &packed), (b"abcdef", b"xyz"));
     }
 }

@@ -19,6 +19,53 @@ fn pieces_are_the_merged_blocks_of_a_range() {
 }
 
 #[test]
+fn any_part_of_a_long_list_has_the_count_and_span_of_its_pieces() {
+    let mut dice = packjit_testkit::random::Dice::seeded(0);
+    let lengths: Vec<i64> = (0..20_000).map(|_| dice.within(1..=3)).collect();
+    // Some blocks touch, some go back, and the members of the struct keep them from being merged.
+    let mut end = 0;
+    let mut place = |&length: &i64| {
+        end += dice.within(-1..=2) * 40 + 4 * length;
+        end - 4 * length
+    };
+    let places: Vec<i64> = lengths.iter().map(&mut place).collect();
+    let members = [Datatype::INT, parse("resized(0, 4, vector(9, 1, -2, int))")];
+    let members: Vec<_> = lengths.iter().map(|&length| members[length as usize / 3].clone()).collect();
+    for datatype in [
+        Datatype::hindexed_block(1, &places, &parse("vector(2, 1, 2, int)")),
+        Datatype::hindexed(&lengths, &places, &Datatype::INT),
+        Datatype::structure(&lengths, &places, &members),
+    ] {
+        let packer = packjit_testkit::interpreted(&datatype.unwrap());
+        let size = 2 * packer.datatype().size() as i64;
+        for _ in 0..100 {
+            let start = dice.within(0..=size - 1);
+            let part = start as usize
+                ..(start + 1 + (dice.within(0..=size - start - 1) >> dice.within(0..=6))) as usize;
+            let pieces: Vec<_> = packer.pieces(2, part.clone()).unwrap().collect();
+            let low = pieces.iter().map(|piece| piece.offset).min().unwrap();
+            let high = pieces.iter().map(|piece| piece.offset + piece.len as i64).max().unwrap();
+            assert_eq!(
+                (packer.piece_count(2, part.clone()), packer.piece_span(2, part)),
+                (Ok(pieces.len()), Ok(low..high))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_type_has_as_many_blocks_as_one_item_has_pieces() {
+    for case in corpus() {
+        assert_eq!(
+            case.packer.datatype().block_count(),
+            case.packer.pieces(1, ..).unwrap().count(),
+            "{}",
+            case.name
+        );
+    }
+}
+
+#[test]
 fn mutable_slices_never_share_a_byte() {
     let mut lent = 0;
     for case in corpus() {

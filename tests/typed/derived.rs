@@ -7,7 +7,7 @@ use std::num::{NonZero, Wrapping};
 use std::rc::Rc;
 
 use num_complex::Complex;
-use packjit::{Datatype, Pack, Predefined, Reduction, SlicePacker, Unpack};
+use packjit::{Datatype, Error, Pack, Predefined, Reduction, SlicePacker, Unpack};
 use zerocopy::IntoBytes;
 
 use crate::packed;
@@ -126,4 +126,25 @@ fn values_stream_and_copy_to_another_struct() {
     let mut tuples = [(0u64, 0u8, 0u64, 0u8)];
     pairs.copy_to(&values, &SlicePacker::new().unwrap(), &mut tuples).unwrap();
     assert_eq!(tuples, [(1, 2, 3, 4)]);
+}
+
+#[test]
+fn a_datatype_that_does_not_match_its_rust_type_is_refused() {
+    // The derive's own documentation has the enum with two `repr`s, which draws a warning from Cargo here.
+    let ambiguous = packjit::__discriminant::<u64>(&[Datatype::UINT8_T, Datatype::UINT64_T]);
+    assert_eq!(ambiguous, Err(Error::WrongRustLayout { rust_type: "u64", size: 8 }));
+    let overhanging = packjit::__fields::<[u8; 8]>(&[(5, Datatype::INT32_T)]);
+    assert_eq!(overhanging, Err(Error::WrongRustLayout { rust_type: "[u8; 8]", size: 8 }));
+}
+
+#[test]
+fn a_message_with_more_items_than_the_slice_is_refused() {
+    let (packer, mut two) = (SlicePacker::<[i16; 2]>::new().unwrap(), [[0; 2]; 2]);
+    let (three, refusal) = ([1i16; 6], Err(Error::SliceTooShort { items: 3, len: 2 }));
+    assert_eq!(packer.unpack(&three, &mut two), refusal);
+    assert_eq!(packer.unpack_external(&three, &mut two), refusal);
+    assert_eq!(packer.accumulate(&three, &mut two, Reduction::Sum), refusal);
+    assert_eq!(two, [[0; 2]; 2]);
+    // Less than an item is left over where a buffer is made of wider words.
+    assert_eq!((packer.unpack(&three[..5], &mut two), two), (Ok(8), [[1; 2]; 2]));
 }

@@ -1,13 +1,11 @@
 //! Cranelift's description of each processor, built once.
 
-use std::sync::OnceLock;
-
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use strum::VariantArray;
 use target_lexicon::{Aarch64Architecture, Triple};
 
 use crate::cpu::{Architecture, Cpu, CpuLevel};
+use crate::guest::Lock;
 
 /// What each level adds. Cranelift's vectors are 128 bits wide, so AVX-512 adds nothing here.
 const X86_FEATURES: &[(CpuLevel, &[&str])] = &[
@@ -15,11 +13,17 @@ const X86_FEATURES: &[(CpuLevel, &[&str])] = &[
     (CpuLevel::Avx2, &["has_avx", "has_avx2", "has_bmi1", "has_bmi2"]),
 ];
 
+static BUILT: Lock<Vec<(Cpu, OwnedTargetIsa)>> = Lock::new(Vec::new());
+
 pub(super) fn for_cpu(cpu: Cpu) -> OwnedTargetIsa {
-    const LEVELS: usize = CpuLevel::VARIANTS.len();
-    static BUILT: [[OnceLock<OwnedTargetIsa>; LEVELS]; 2] =
-        [const { [const { OnceLock::new() }; LEVELS] }; 2];
-    BUILT[cpu.architecture as usize][cpu.level as usize].get_or_init(|| build(cpu)).clone()
+    BUILT.with(|built| match built.iter().find(|(known, _)| *known == cpu) {
+        Some((_, isa)) => isa.clone(),
+        None => built.push_mut((cpu, build(cpu))).1.clone(),
+    })
+}
+
+pub(super) fn release_spares() {
+    BUILT.with(std::mem::take);
 }
 
 fn build(cpu: Cpu) -> OwnedTargetIsa {

@@ -4,7 +4,7 @@
 //! patched in afterwards, so such a layout commits without running Cranelift's back end, which is
 //! three quarters of the time of a small commit.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
@@ -13,14 +13,20 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CodegenError, Context, FinalizedMachReloc};
 use cranelift_jit::JITModule;
 use cranelift_module::{FuncId, Module, ModuleError, ModuleReloc, ModuleRelocTarget};
-use quick_cache::sync::Cache;
+use quick_cache::unsync::Cache;
 
 use crate::cpu::Cpu;
+use crate::guest::{Lock, memory};
 use crate::lower::{PATCH_NAMESPACE, Patch};
 
 /// Longer functions have sizes and strides in them, and hardly ever recur.
 const MOST_INSTRUCTIONS_KEPT: usize = 32;
 const FUNCTIONS_KEPT: usize = 128;
+
+/// A generous guess at what the back end allocates for each instruction.
+const BYTES_PER_INSTRUCTION: usize = 2 << 10;
+
+static KEPT: Lock<Option<Cache<Source, Arc<MachineCode>>>> = Lock::new(None);
 
 /// All that machine code depends on: a stencil is a function without its names.
 #[derive(Clone, PartialEq, Hash)]
@@ -36,9 +42,28 @@ struct MachineCode {
 }
 
 fn generate(context: &mut Context, isa: &dyn TargetIsa) -> Result<Arc<MachineCode>, CodegenError> {
+    memory::will_allocate(context.func.dfg.num_insts() * BYTES_PER_INSTRUCTION);
     let buffer = &context.compile(isa, &mut ControlPlane::default()).map_err(|error| error.inner)?.buffer;
     let (bytes, relocations) = (buffer.data().to_vec(), buffer.relocs().to_vec());
     Ok(Arc::new(MachineCode { bytes, alignment: buffer.alignment.into(), relocations }))
+}
+
+fn find_or_generate(
+    context: &mut Context,
+    isa: &dyn TargetIsa,
+    cpu: Cpu,
+) -> Result<Arc<MachineCode>, CodegenError> {
+    let source = Source(cpu, context.func.stencil.clone());
+    if let Some(code) = KEPT.with(|kept| kept.as_ref()?.get(&source).cloned()) {
+        return Ok(code);
+    }
+    let code = generate(context, isa)?;
+    KEPT.with(|kept| kept.get_or_insert_with(|| Cache::new(FUNCTIONS_KEPT)).insert(source, code.clone()));
+    Ok(code)
+}
+
+pub(super) fn release_spares() {
+    KEPT.with(Option::take);
 }
 
 /// Defines `id` as the function in `context`, with its `patches` filled in.
@@ -49,12 +74,8 @@ pub(super) fn define(
     cpu: Cpu,
     patches: &[Patch],
 ) -> Result<(), Box<ModuleError>> {
-    static KEPT: LazyLock<Cache<Source, Arc<MachineCode>>> = LazyLock::new(|| Cache::new(FUNCTIONS_KEPT));
     let code = match context.func.dfg.num_insts() {
-        ..=MOST_INSTRUCTIONS_KEPT => KEPT
-            .get_or_insert_with(&Source(cpu, context.func.stencil.clone()), || {
-                generate(context, module.isa())
-            }),
+        ..=MOST_INSTRUCTIONS_KEPT => find_or_generate(context, module.isa(), cpu),
         _ => generate(context, module.isa()),
     };
     let code = code.map_err(ModuleError::Compilation)?;

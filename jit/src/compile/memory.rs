@@ -6,50 +6,62 @@
 
 use std::io;
 use std::ptr;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cranelift_jit::{BranchProtection, JITMemoryKind, JITMemoryProvider};
 use cranelift_module::{ModuleError, ModuleResult};
 use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 use wasmtime_internal_jit_icache_coherence as instruction_cache;
 
+use crate::guest::{Lock, pages};
+
 const REGION_BYTES: usize = 16 << 20;
 
-// SAFETY: `sysconf` only reads a constant of the system.
-static PAGE_BYTES: LazyLock<usize> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
+fn page_bytes() -> usize {
+    // SAFETY: `sysconf` only reads a constant of the system.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
 
-pub(crate) struct Pool {
+struct Pool {
     /// Addresses of free stretches, by the logarithm of their length.
     free: [Vec<usize>; usize::BITS as usize],
     unused: std::ops::Range<usize>,
 }
 
-pub(crate) fn lock_pool() -> MutexGuard<'static, Pool> {
-    static POOL: Mutex<Pool> =
-        Mutex::new(Pool { free: [const { Vec::new() }; usize::BITS as usize], unused: 0..0 });
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static POOL: Lock<Pool> =
+    Lock::new(Pool { free: [const { Vec::new() }; usize::BITS as usize], unused: 0..0 });
 
 impl Pool {
     /// Pages that have never been used, and so are writable.
     fn take_unused(&mut self, length: usize) -> io::Result<usize> {
         if self.unused.len() < length {
-            let (bytes, flags) =
-                (length.max(REGION_BYTES), libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE);
-            // SAFETY: a new anonymous mapping, wherever the kernel has room.
-            let region = unsafe { libc::mmap(ptr::null_mut(), bytes, PROT_READ | PROT_WRITE, flags, -1, 0) };
-            if region == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error());
-            }
-            // A huge page would be filled for one routine, and split at once.
-            #[cfg(target_os = "linux")]
-            // SAFETY: advice on the region that was just mapped.
-            let _ = unsafe { libc::madvise(region, bytes, libc::MADV_NOHUGEPAGE) };
-            self.unused = region.expose_provenance()..region.addr() + bytes;
+            let region = pages::map(length.max(REGION_BYTES))?;
+            pages::avoid_huge_pages(region.clone());
+            self.replace_unused(region);
         }
         self.unused.start += length;
         Ok(self.unused.start - length)
     }
+
+    fn replace_unused(&mut self, region: std::ops::Range<usize>) {
+        // SAFETY: these pages were never handed out.
+        unsafe { pages::unmap(std::mem::replace(&mut self.unused, region)) };
+    }
+}
+
+/// Unmaps all pages that hold no live code.
+pub(super) fn release_spares() {
+    POOL.with(|pool| {
+        pool.replace_unused(0..0);
+        for (logarithm, free) in pool.free.iter_mut().enumerate() {
+            let (length, mut free) = (1 << logarithm, std::mem::take(free));
+            free.sort_unstable();
+            for touching in free.chunk_by(|&low, &high| low + length == high) {
+                // SAFETY: the pages were free, and the pool has now forgotten them.
+                unsafe { pages::unmap(touching[0]..touching[0] + touching.len() * length) };
+            }
+        }
+    });
 }
 
 /// A stretch of pages, which goes back to the pool when it is dropped.
@@ -61,12 +73,10 @@ pub(super) struct Pages {
 
 impl Pages {
     fn writable(bytes: usize) -> io::Result<Self> {
-        let length = bytes.next_power_of_two().max(*PAGE_BYTES);
-        let mut pool = lock_pool();
-        let Some(address) = pool.free[length.ilog2() as usize].pop() else {
-            return Ok(Self { address: pool.take_unused(length)?, length, used: 0 });
+        let length = bytes.next_power_of_two().max(page_bytes());
+        let Some(address) = POOL.with(|pool| pool.free[length.ilog2() as usize].pop()) else {
+            return Ok(Self { address: POOL.with(|pool| pool.take_unused(length))?, length, used: 0 });
         };
-        drop(pool);
         let pages = Self { address, length, used: 0 };
         pages.protect(PROT_READ | PROT_WRITE).map(|()| pages)
     }
@@ -95,7 +105,7 @@ impl Drop for Pages {
     fn drop(&mut self) {
         // SAFETY: the last user of the code is gone. This gives the memory back and keeps the mapping.
         unsafe { libc::madvise(self.start(), self.length, libc::MADV_DONTNEED) };
-        lock_pool().free[self.length.ilog2() as usize].push(self.address);
+        POOL.with(|pool| pool.free[self.length.ilog2() as usize].push(self.address));
     }
 }
 

@@ -5,7 +5,6 @@ mod machine_code;
 mod memory;
 
 use std::any::Any;
-use std::cell::Cell;
 use std::fmt::Write;
 
 use cranelift_codegen::Context;
@@ -17,9 +16,9 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, ModuleError, default_libcall_names};
 
 use memory::{Lender, Pages};
-pub(crate) use memory::{Pool, lock_pool};
 
 use crate::cpu::Cpu;
+use crate::guest::Lock;
 use crate::lower::{Count, Emitter, PATCH_NAMESPACE, Patch, entry_signature};
 use crate::operation::Operation;
 use crate::plan::{Plan, Role};
@@ -82,17 +81,25 @@ struct Workspace {
     builder: FunctionBuilderContext,
 }
 
-thread_local!(static WORKSPACE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) });
+static WORKSPACES: Lock<Vec<Box<Workspace>>> = Lock::new(Vec::new());
+
+/// Frees all that is kept only for the next compilation.
+pub(crate) fn release_spares() {
+    WORKSPACES.with(std::mem::take);
+    isa::release_spares();
+    machine_code::release_spares();
+    memory::release_spares();
+}
 
 impl Workspace {
     /// A workspace that `work` leaves by a panic is not used again.
     fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
-        let kept = WORKSPACE.try_with(Cell::take).ok().flatten();
+        let kept = WORKSPACES.with(Vec::pop);
         let mut workspace = kept.unwrap_or_else(|| {
             Box::new(Self { context: Context::new(), builder: FunctionBuilderContext::new() })
         });
         let result = work(&mut workspace);
-        let _ = WORKSPACE.try_with(|kept| kept.set(Some(workspace)));
+        WORKSPACES.with(|kept| kept.push(workspace));
         result
     }
 

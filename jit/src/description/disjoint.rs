@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use super::{Kind, Node};
+use crate::guest::{memory, on_own_stack};
 
 /// Interleaved children are compared run by run up to this many; beyond it they count as overlapping.
 const MOST_RUNS_COMPARED: u64 = 4096;
 
 impl Node {
-    /// `false` means only that there is no proof.
+    /// `false` means only that there is no proof, which may be for lack of memory.
     pub fn is_disjoint(&self) -> bool {
-        self.summary().ascending || *self.disjoint_memo().get_or_init(|| self.prove_disjoint())
+        let prove = || on_own_stack(|| self.prove_disjoint()).unwrap_or(false);
+        self.summary().ascending || *self.disjoint_memo().get_or_init(prove)
     }
 
     /// The largest number of copies, `stride` bytes apart, that are proved to name no byte twice.
@@ -34,7 +36,7 @@ impl Node {
             let summary = child.node.summary_of(child.trips);
             child.offset + summary.low..child.offset + summary.high
         });
-        (self.links().all(Node::is_disjoint) && are_apart(&sorted(spans.collect())))
+        (self.links().all(Node::is_disjoint) && are_apart(&sorted(memory::collect(spans))))
             || self.sorted_runs().is_some_and(|runs| are_apart(&runs))
     }
 

@@ -3,7 +3,9 @@
 mod disjoint;
 mod element;
 mod equality;
+mod index;
 mod node;
+mod offsets;
 mod print;
 mod runs;
 mod seek;
@@ -11,13 +13,17 @@ mod summary;
 
 pub use element::{Element, Number};
 pub(crate) use node::{Kind, Node};
+pub(crate) use offsets::Offsets;
 pub use runs::{Run, Runs};
 pub(crate) use summary::Summary;
+
+use crate::guest::memory;
 
 /// A loop description, placed relative to a base address.
 ///
 /// Its constructors drop empty blocks and leave everything else as it was written. The caller sees
 /// to it that the packed size, every selected offset and the span between them fit an `i64`.
+/// Whatever builds one can [run out of memory](memory).
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Layout {
     /// Where the byte that is packed first lies. Kept out of the node, so that layouts which differ
@@ -58,7 +64,7 @@ impl Layout {
 
     /// For each `(offset, count)`, that many copies `stride` bytes apart.
     pub fn in_blocks(self, stride: i64, blocks: impl Iterator<Item = (i64, u64)>) -> Self {
-        let mut blocks: Vec<_> = blocks.collect();
+        let mut blocks = memory::collect(blocks);
         blocks.retain(|&(_, count)| count > 0);
         let (Some(body), Some(&(first, _))) = (self.node, blocks.first()) else { return Self::default() };
         blocks.iter_mut().for_each(|(offset, _)| *offset = offset.wrapping_sub(first));

@@ -1,12 +1,14 @@
 //! One loop, or the run at the bottom.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 
-use super::{Element, Summary};
+use super::index::Index;
+use super::{Element, Offsets, Summary};
+use crate::guest::{Memo, memory};
 
 /// A shared, immutable loop. It selects at least one byte, and packs the one at offset 0 first.
 ///
@@ -19,7 +21,8 @@ struct Inner {
     summary: Summary,
     hash: u64,
     normal: AtomicBool,
-    disjoint: OnceLock<bool>,
+    disjoint: Memo<bool>,
+    index: Memo<Box<Index>>,
 }
 
 #[derive(Hash)]
@@ -34,13 +37,13 @@ pub(crate) enum Kind {
         body: Node,
     },
     Table {
-        offsets: Arc<[i64]>,
+        offsets: Offsets,
         body: Node,
     },
     /// Block `i` is the first `starts[i + 1] - starts[i]` trips of `unit`: a run or a loop, as long
     /// as the longest block.
     Ragged {
-        offsets: Arc<[i64]>,
+        offsets: Offsets,
         starts: Vec<u64>,
         unit: Node,
     },
@@ -68,7 +71,8 @@ impl Node {
     fn new(kind: Kind, summary: Summary) -> Self {
         let hash = foldhash::quality::FixedState::default().hash_one(&kind);
         let normal = AtomicBool::new(matches!(kind, Kind::Run { .. }));
-        Self(Arc::new(Inner { kind, summary, hash, normal, disjoint: OnceLock::new() }))
+        memory::will_allocate(size_of::<Inner>());
+        Self(Arc::new(Inner { kind, summary, hash, normal, disjoint: Memo::new(), index: Memo::new() }))
     }
 
     pub fn run(element: Element, count: u64) -> Self {
@@ -80,7 +84,7 @@ impl Node {
         Self::new(Kind::Loop { count, stride, body }, summary)
     }
 
-    pub fn table(offsets: Arc<[i64]>, body: Self) -> Self {
+    pub fn table(offsets: Offsets, body: Self) -> Self {
         let each = *body.summary();
         let summary = Summary::joined(offsets.iter().map(|&offset| (offset, each)), each.element);
         Self::new(Kind::Table { offsets, body }, summary)
@@ -89,7 +93,7 @@ impl Node {
     /// Blocks of `(offset, trips)` cut from the run or loop `pattern`, whose own length is ignored.
     pub fn ragged(blocks: &[(i64, u64)], pattern: &Self) -> Self {
         let (mut total, mut longest) = (0, 0);
-        let mut starts = Vec::with_capacity(blocks.len() + 1);
+        let mut starts = memory::with_capacity(blocks.len() + 1);
         starts.push(0);
         starts.extend(blocks.iter().map(|&(_, trips)| {
             total += trips;
@@ -110,7 +114,7 @@ impl Node {
             size += node.size();
             Part { offset, packed_offset, node }
         };
-        let parts: Vec<Part> = members.into_iter().map(place).collect();
+        let parts = memory::collect(members.into_iter().map(place));
         let first = parts[0].node.summary().element;
         let element = first.filter(|_| parts.iter().all(|part| part.node.summary().element == first));
         let summary = Summary::joined(parts.iter().map(|part| (part.offset, *part.node.summary())), element);
@@ -123,10 +127,12 @@ impl Node {
             _ if trips == self.trips() => self.clone(),
             Kind::Run { element, .. } => Self::run(*element, trips),
             Kind::Loop { stride, body, .. } => Self::repeat(trips, *stride, body.clone()),
-            Kind::Table { offsets, body } => Self::table(offsets[..trips as usize].into(), body.clone()),
+            Kind::Table { offsets, body } => {
+                Self::table(offsets[..trips as usize].iter().copied().collect(), body.clone())
+            }
             Kind::Ragged { unit, .. } => {
                 let blocks = self.children().take(trips as usize).map(|child| (child.offset, child.trips));
-                Self::ragged(&blocks.collect::<Vec<_>>(), unit)
+                Self::ragged(&memory::collect(blocks), unit)
             }
             Kind::Sequence { parts } => {
                 Self::sequence(parts[..trips as usize].iter().map(|part| (part.offset, part.node.clone())))
@@ -213,7 +219,7 @@ impl Node {
     pub fn reachable(&self) -> Vec<&Self> {
         let (mut nodes, mut seen, mut next) = (vec![self], HashSet::default(), 0);
         while let Some(&node) = nodes.get(next) {
-            nodes.extend(node.links().filter(|link| seen.insert(link.id())));
+            memory::extend(&mut nodes, node.links().filter(|link| memory::insert(&mut seen, link.id())));
             next += 1;
         }
         nodes
@@ -221,13 +227,13 @@ impl Node {
 
     /// The ids of the loops below that are referred to more than once.
     pub fn shared_below(&self) -> HashSet<usize> {
-        let mut seen = HashSet::default();
-        let links = self.reachable().into_iter().flat_map(Self::links);
-        links
-            .filter(|link| link.links().next().is_some())
-            .map(Self::id)
-            .filter(|&id| !seen.insert(id))
-            .collect()
+        let (mut seen, mut shared) = (HashSet::default(), HashSet::default());
+        for link in self.reachable().into_iter().flat_map(Self::links) {
+            if link.links().next().is_some() && !memory::insert(&mut seen, link.id()) {
+                memory::insert(&mut shared, link.id());
+            }
+        }
+        shared
     }
 
     /// How many trips are written out in this node's own lists.
@@ -259,7 +265,11 @@ impl Node {
         self.0.normal.store(true, Ordering::Relaxed);
     }
 
-    pub(super) fn disjoint_memo(&self) -> &OnceLock<bool> {
+    pub(super) fn disjoint_memo(&self) -> &Memo<bool> {
         &self.0.disjoint
+    }
+
+    pub(super) fn index_memo(&self) -> &Memo<Box<Index>> {
+        &self.0.index
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use foldhash::HashMap;
 
 use super::{Element, Kind, Layout, Node};
+use crate::guest::memory::{self, MakeRoom};
 
 /// Longer lists end in an ellipsis, so that a dump of a million blocks stays readable.
 const LISTED: usize = 12;
@@ -45,6 +46,7 @@ impl fmt::Display for Layout {
         let Some(root) = &self.node else { return writeln!(f, "nothing") };
         let shared = root.shared_below();
         let mut labels = HashMap::default();
+        labels.make_room(shared.len());
         let mut pending = vec![(0, Some(self.offset), root)];
         while let Some((depth, offset, node)) = pending.pop() {
             write!(f, "{:1$}", "", 2 * depth)?;
@@ -62,7 +64,10 @@ impl fmt::Display for Layout {
             writeln!(f, "{node}")?;
             match node.kind() {
                 Kind::Sequence { parts } => {
-                    pending.extend(parts.iter().rev().map(|part| (depth + 1, Some(part.offset), &part.node)));
+                    memory::extend(
+                        &mut pending,
+                        parts.iter().rev().map(|part| (depth + 1, Some(part.offset), &part.node)),
+                    );
                 }
                 _ => pending.extend(node.links().map(|link| (depth + 1, None, link))),
             }

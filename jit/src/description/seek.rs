@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Element, Kind, Layout, Node, Summary};
+use super::{Element, Kind, Layout, Node};
 
 impl Node {
     /// Where trip number `trip` starts in this node's packed bytes. One past the last trip is the end.
@@ -61,22 +61,6 @@ impl Node {
         if !is_run && first <= last && self.packed_offset(last) < bytes.end {
             descend(last, visit);
         }
-    }
-
-    /// The summary of some trips, and the offset of the first of them.
-    fn summary_between(&self, trips: Range<u64>) -> (i64, Summary) {
-        if let Some(pitch) = self.pitch() {
-            return (trips.start as i64 * pitch, self.summary_of(trips.end - trips.start));
-        }
-        let first = self.child(trips.start).offset;
-        let children = trips.map(|trip| self.child(trip));
-        (
-            first,
-            Summary::joined(
-                children.map(|child| (child.offset - first, child.node.summary_of(child.trips))),
-                None,
-            ),
-        )
     }
 }
 

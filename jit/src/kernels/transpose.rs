@@ -174,12 +174,15 @@ impl<const SIZE: usize> Transpose<SIZE> {
     #[inline(always)]
     unsafe fn band<V: Vector, const STREAM: bool>(to: Side, from: Side, elements: Tiles, lines: Tiles) {
         let side = V::BYTES / SIZE;
+        // Streamed bytes must not be written again before the fence, and the tiles at the edges overlap.
+        let is_under_last = |start: usize, end: usize| start + side < end && end < start + 2 * side;
         for_each_tile!(line in lines, side, {
+            let is_final = (line > 0 || lines.lag == 0) && !is_under_last(line, lines.end);
             for_each_tile!(element in elements, side, {
                 let (target, source) = (to.at::<SIZE>(line, element), from.at::<SIZE>(element, line));
                 // SAFETY: the tile lies within the matrix, and is streamed only if it is aligned.
                 unsafe {
-                    if STREAM && target.addr().is_multiple_of(V::BYTES) {
+                    if STREAM && is_final && !is_under_last(element, to.length) && target.addr().is_multiple_of(V::BYTES) {
                         Self::tile::<V, true>(target, to.stride, source, from.stride);
                     } else {
                         Self::tile::<V, false>(target, to.stride, source, from.stride);

@@ -3,6 +3,7 @@
 use num_integer::Integer;
 
 use crate::description::{Kind, Node};
+use crate::guest::memory;
 
 /// Shorter lists are unrolled whatever their lengths, so they gain nothing from being cut up.
 const SHORTEST_LIST_CUT_UP: usize = 32;
@@ -57,7 +58,7 @@ pub(super) fn merge_neighbours(node: &Node) -> Option<Node> {
         return None;
     }
 
-    let mut blocks: Vec<(i64, u64)> = Vec::with_capacity(node.trips() as usize);
+    let mut blocks: Vec<(i64, u64)> = memory::with_capacity(node.trips() as usize);
     for child in node.children() {
         match blocks.last_mut() {
             Some(last) if continues(*last, child.offset) => last.1 += child.trips,
@@ -79,8 +80,11 @@ pub(super) fn merge_neighbours(node: &Node) -> Option<Node> {
     let cut = |&(offset, trips): &(i64, u64)| {
         (0..trips / common).map(move |i| offset + (i * common) as i64 * pitch)
     };
-    (!is_table || common != unit.trips())
-        .then(|| Node::table(blocks.iter().flat_map(cut).collect(), unit.with_trips(common)))
+    (!is_table || common != unit.trips()).then(|| {
+        let mut offsets = memory::with_capacity(pieces as usize);
+        offsets.extend(blocks.iter().flat_map(cut));
+        Node::table(offsets.into(), unit.with_trips(common))
+    })
 }
 
 /// A long list that is evenly spaced but for a few places, as a band matrix is, becomes loops with
@@ -121,7 +125,7 @@ pub(super) fn long_stretches_to_loops(node: &Node) -> Option<Node> {
             }
             _ => {
                 let blocks = trips.map(|trip| (offsets[trip] - first, node.child(trip as u64).trips));
-                Node::ragged(&blocks.collect::<Vec<_>>(), unit)
+                Node::ragged(&memory::collect(blocks), unit)
             }
         };
         (first, list)

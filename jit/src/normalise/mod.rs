@@ -7,6 +7,7 @@ mod sequences;
 use foldhash::{HashMap, HashSet};
 
 use crate::description::{Kind, Layout, Node};
+use crate::guest::memory::{self, MakeRoom};
 
 /// Gives a node that selects the same bytes in the same order, or `None` if it does not apply. The
 /// node's children are normal already.
@@ -62,6 +63,7 @@ impl Normaliser {
             }
         }
         if shared {
+            self.finished.make_room(1);
             self.finished.insert(original.id(), (original.clone(), node.clone()));
         }
         node
@@ -90,7 +92,7 @@ impl Normaliser {
             return normal;
         }
         self.members.get(&normal).cloned().unwrap_or_else(|| {
-            self.members.insert(normal.clone());
+            memory::insert(&mut self.members, normal.clone());
             normal
         })
     }
@@ -100,6 +102,6 @@ impl Normaliser {
 /// are cut from it grow by the same factor.
 fn absorb_into_lengths(ragged: &Node, unit: &Node, normal_unit: &Node) -> Node {
     let factor = normal_unit.trips() / unit.trips();
-    let blocks: Vec<_> = ragged.children().map(|child| (child.offset, child.trips * factor)).collect();
+    let blocks = memory::collect(ragged.children().map(|child| (child.offset, child.trips * factor)));
     Node::ragged(&blocks, normal_unit)
 }

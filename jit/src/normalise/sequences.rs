@@ -1,6 +1,7 @@
 //! Rewrites that turn the members of a struct into tables where they can.
 
 use crate::description::{Element, Kind, Node};
+use crate::guest::memory;
 
 /// Longer sequences stay shared: splicing them at every use could double the description per level.
 const LONGEST_SPLICED: u64 = 16;
@@ -20,10 +21,10 @@ pub(super) fn splice_short_sequences(node: &Node) -> Option<Node> {
     let mut members = Vec::new();
     for part in parts {
         if is_short(&part.node) {
-            members
-                .extend(part.node.children().map(|child| (part.offset + child.offset, child.node.clone())));
+            let inner = part.node.children().map(|child| (part.offset + child.offset, child.node.clone()));
+            memory::extend(&mut members, inner);
         } else {
-            members.push((part.offset, part.node.clone()));
+            memory::push(&mut members, (part.offset, part.node.clone()));
         }
     }
     Some(Node::sequence(members))
@@ -58,22 +59,21 @@ pub(super) fn group_alike_members(node: &Node) -> Option<Node> {
         let table = match family(model) {
             _ if group.len() == 1 => model.clone(),
             Family::Runs(element) => {
-                let mut blocks = Vec::with_capacity(group.len());
+                let mut blocks = memory::with_capacity(group.len());
                 for (offset, member) in placed {
                     match member.kind() {
-                        Kind::Run { count, .. } => blocks.push((offset, *count)),
+                        Kind::Run { count, .. } => memory::push(&mut blocks, (offset, *count)),
                         _ => {
                             let runs = member.few_runs(MOST_RUNS_LISTED).into_iter().flatten();
-                            blocks.extend(runs.map(|run| (offset + run.offset, run.count)));
+                            memory::extend(&mut blocks, runs.map(|run| (offset + run.offset, run.count)));
                         }
                     }
                 }
                 Node::ragged(&blocks, &Node::run(element, 1))
             }
-            Family::Loops { .. } => Node::ragged(
-                &placed.map(|(offset, member)| (offset, member.trips())).collect::<Vec<_>>(),
-                model,
-            ),
+            Family::Loops { .. } => {
+                Node::ragged(&memory::collect(placed.map(|(offset, member)| (offset, member.trips()))), model)
+            }
             Family::Copies(_) => Node::table(placed.map(|(offset, _)| offset).collect(), model.clone()),
         };
         (first, table)

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
@@ -11,6 +11,7 @@ use super::Fallback;
 use crate::compile::{Code, compile};
 use crate::cpu::{Architecture, Cpu, CpuLevel};
 use crate::description::Node;
+use crate::guest::{Lock, holding_float_exceptions, holding_off_fork, memory, on_own_stack};
 use crate::plan::{Items, Plan, Routine};
 
 /// What the cache may keep alive beyond what programs still use.
@@ -18,6 +19,8 @@ const CAPACITY_BYTES: u64 = 64 << 20;
 /// Roughly what a node, and each trip that it lists, take in memory.
 const NODE_BYTES: u64 = 512;
 const LISTED_TRIP_BYTES: u64 = 24;
+/// The most that planning takes for each of those trips.
+const PLANNING_BYTES_PER_TRIP: u64 = 64;
 
 /// Compiling takes about this long, and this much more for each listed trip...
 const COMPILE_NANOSECONDS: u64 = 150_000;
@@ -37,6 +40,7 @@ pub(super) struct Key {
 pub(super) struct Slot {
     key: Key,
     pub items: Items,
+    /// Threads wait here for the one that compiles, so it is filled while `fork` is held off.
     code: OnceLock<Result<Code, Fallback>>,
     listed_trips: u64,
     description_bytes: u64,
@@ -55,11 +59,19 @@ impl Weighter<Key, (Arc<Slot>, u64)> for ByBytes {
 
 type Slots = Cache<Key, (Arc<Slot>, u64), ByBytes>;
 
-fn lock() -> MutexGuard<'static, Slots> {
-    static CACHE: LazyLock<Mutex<Slots>> = LazyLock::new(|| {
-        Mutex::new(Cache::with_weighter(CAPACITY_BYTES as usize >> 13, CAPACITY_BYTES, ByBytes))
-    });
-    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
+static CACHE: Lock<Option<Slots>> = Lock::new(None);
+
+fn with_cache<T>(work: impl FnOnce(&mut Slots) -> T) -> T {
+    let new = || Cache::with_weighter(CAPACITY_BYTES as usize >> 13, CAPACITY_BYTES, ByBytes);
+    CACHE.with(|cache| work(cache.get_or_insert_with(|| holding_float_exceptions(new))))
+}
+
+/// Frees every slot that no program uses.
+pub(crate) fn release_cache() {
+    if let Some(cache) = CACHE.with(Option::take) {
+        // Dropping recurses as deep as the types nest.
+        let _ = on_own_stack(|| drop(cache));
+    }
 }
 
 impl Slot {
@@ -80,16 +92,16 @@ impl Slot {
     }
 
     pub fn shared(key: Key) -> Arc<Self> {
-        if let Some((slot, _)) = lock().get(&key) {
-            return slot.clone();
-        }
-        let slot = Self::private(key.clone());
-        let Ok(kept) = lock()
-            .get_or_insert_with(&key, || {
-                Ok::<_, std::convert::Infallible>((slot.clone(), slot.description_bytes))
+        let find = |cache: &mut Slots| cache.get(&key).map(|(slot, _)| slot.clone());
+        with_cache(find).unwrap_or_else(|| {
+            let slot = Self::private(key.clone());
+            with_cache(|cache| {
+                find(cache).unwrap_or_else(|| {
+                    cache.insert(key.clone(), (slot.clone(), slot.description_bytes));
+                    slot
+                })
             })
-            .map(|kept| kept.map(|(slot, _)| slot.clone()));
-        kept.unwrap_or(slot)
+        })
     }
 
     #[inline]
@@ -105,25 +117,41 @@ impl Slot {
     }
 
     /// Compiles, unless that has been tried. `sabotage` makes the compiler panic.
+    ///
+    /// Without memory for a stack nothing is tried, and the slot stays as it is.
     pub fn compile(self: &Arc<Self>, sabotage: bool) {
-        let mut is_first = false;
-        let outcome = self.code.get_or_init(|| {
-            is_first = true;
-            let cpu = Cpu::new(Architecture::HOST.ok_or(Fallback::UnknownCpu)?, self.key.level);
-            let attempt = catch_unwind(AssertUnwindSafe(|| {
-                assert!(!sabotage, "a failure was injected");
-                let label = self.key.item.structure_hash() as u32;
-                compile(Plan::new(&self.items, self.key.routine, cpu), cpu, label)
-            }));
-            attempt.map_err(Fallback::from_panic)?.map_err(|error| Fallback::from_error(*error))
-        });
-        match outcome {
-            _ if !is_first || sabotage => {}
-            Ok(code) => {
-                lock().insert(self.key.clone(), (self.clone(), self.description_bytes + code.bytes as u64))
+        let _ = on_own_stack(|| {
+            let mut is_first = false;
+            let first_try = || {
+                is_first = true;
+                self.generate(sabotage)
+            };
+            match holding_off_fork(|| self.code.get_or_init(first_try)) {
+                _ if !is_first || sabotage => {}
+                Ok(code) => {
+                    let weighed = (self.clone(), self.description_bytes + code.bytes as u64);
+                    with_cache(|cache| cache.insert(self.key.clone(), weighed));
+                }
+                // The cause may pass, so the next commit tries again.
+                Err(_) => drop(with_cache(|cache| cache.remove(&self.key))),
             }
-            // The cause may pass, so the next commit tries again.
-            Err(_) => drop(lock().remove(&self.key)),
-        }
+        });
+    }
+
+    fn generate(&self, sabotage: bool) -> Result<Code, Fallback> {
+        let cpu = Cpu::new(Architecture::HOST.ok_or(Fallback::UnknownCpu)?, self.key.level);
+        let plan_and_compile = || {
+            assert!(!sabotage, "a failure was injected");
+            compile(self.plan(cpu), cpu, self.key.item.structure_hash() as u32)
+        };
+        catch_unwind(AssertUnwindSafe(|| memory::catching(|| holding_float_exceptions(plan_and_compile))))
+            .map_err(Fallback::from_panic)?
+            .map_err(|_| Fallback::OutOfMemory)?
+            .map_err(|error| Fallback::from_error(*error))
+    }
+
+    pub fn plan(&self, cpu: Cpu) -> Plan {
+        memory::will_allocate((PLANNING_BYTES_PER_TRIP * self.listed_trips) as usize);
+        Plan::new(&self.items, self.key.routine, cpu)
     }
 }

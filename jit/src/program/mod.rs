@@ -3,30 +3,51 @@
 mod cache;
 mod execute;
 mod fit;
-mod fork;
 mod settings;
 mod shortcut;
 mod verify;
 
+use std::fs::File;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::os::fd::FromRawFd;
+use std::sync::Arc;
 
 use strum::VariantArray;
 
+pub(crate) use cache::release_cache;
 use cache::{Key, Slot};
 use execute::Call;
 pub use settings::{Engine, Fallback, Mode, Settings};
 pub use shortcut::Direct;
 use shortcut::Shortcut;
-pub use verify::Mismatch;
 
 use crate::compile::{Code, Stage, listing};
 use crate::cpu::{Architecture, Cpu, CpuLevel};
-use crate::description::{Element, Layout};
+use crate::description::{Element, Layout, Node};
+use crate::guest::{Memo, OutOfMemory, holding_float_exceptions, memory, on_own_stack};
 use crate::kernels::elements;
 use crate::operation::{Operation, Reduction};
-use crate::plan::{Items, Plan, Routine};
+use crate::plan::{Items, Routine};
+
+/// Why a call failed. It has left the destination as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// The two engines disagreed.
+    Mismatch {
+        /// The first byte that differs, counted among those that the call writes, in type-map order.
+        byte: usize,
+    },
+    /// There was no memory to ready the routine, or to check the call.
+    OutOfMemory(OutOfMemory),
+}
+
+impl From<OutOfMemory> for Failure {
+    fn from(lack: OutOfMemory) -> Self {
+        Self::OutOfMemory(lack)
+    }
+}
 
 /// Items of one layout, one extent apart, and the routines that have been needed for them so far.
 pub struct Program {
@@ -37,7 +58,7 @@ pub struct Program {
     settings: Settings,
     /// What every call is checked against, if that was asked for.
     reference: Option<Layout>,
-    slots: [OnceLock<Arc<Slot>>; 4 + Reduction::VARIANTS.len()],
+    slots: [Memo<Arc<Slot>>; 4 + Reduction::VARIANTS.len()],
 }
 
 impl Program {
@@ -60,17 +81,21 @@ impl Program {
 
     /// Readies a routine as its first use would: it is compiled now in [`Mode::Compile`] or with
     /// `even_if_lazy`.
-    pub fn prepare(&self, routine: Routine, even_if_lazy: bool) {
-        if let Some(slot) = self.slot(routine) {
+    pub fn prepare(&self, routine: Routine, even_if_lazy: bool) -> Result<(), OutOfMemory> {
+        if let Some(slot) = self.slot(routine)? {
             self.code(slot, routine, || even_if_lazy);
         }
+        Ok(())
     }
 
     /// What would run a routine, which this readies.
     pub fn engine(&self, routine: Routine) -> Engine {
-        self.prepare(routine, false);
-        match (self.slot(routine).map(|slot| slot.outcome()), self.settings.mode) {
+        let Ok(slot) = self.prepare(routine, false).and_then(|()| self.slot(routine)) else {
+            return Engine::Interpreter(Fallback::OutOfMemory);
+        };
+        match (slot.map(|slot| slot.outcome()), self.settings.mode) {
             (_, Mode::Interpret) => Engine::Interpreter(Fallback::Requested),
+            (Some(None), Mode::Compile) => Engine::Interpreter(Fallback::OutOfMemory),
             (Some(None), _) => Engine::Interpreter(Fallback::NotYetPaid),
             (Some(Some(Err(fallback))), _) => Engine::Interpreter(fallback.clone()),
             (None | Some(Some(Ok(_))), _) => Engine::Compiled(self.settings.level),
@@ -78,12 +103,19 @@ impl Program {
     }
 
     /// The text of one stage of a routine, for `cpu`.
-    pub fn dump(&self, stage: Stage, routine: Routine, cpu: Cpu) -> String {
-        let Some(item) = self.layout.node.as_ref().filter(|_| stage != Stage::Loops) else {
-            return self.layout.to_string();
+    pub fn dump(&self, stage: Stage, routine: Routine, cpu: Cpu) -> Result<String, OutOfMemory> {
+        let print = || {
+            let Some(item) = self.layout.node.as_ref().filter(|_| stage != Stage::Loops) else {
+                return memory::to_string(&self.layout);
+            };
+            let plan = Slot::private(self.key(item, routine)).plan(cpu);
+            if stage == Stage::Plan {
+                memory::to_string(plan)
+            } else {
+                listing(&plan, cpu, stage == Stage::Asm)
+            }
         };
-        let plan = Plan::new(&Items::new(item, self.extent), routine, cpu);
-        if stage == Stage::Plan { plan.to_string() } else { listing(&plan, cpu, stage == Stage::Asm) }
+        on_own_stack(|| holding_float_exceptions(print))
     }
 
     /// Generated code that does all of [`Self::run`] in one call, if there is some yet. Where there is,
@@ -112,7 +144,7 @@ impl Program {
         base: usize,
         packed: usize,
         count: u64,
-    ) -> Result<(), Mismatch> {
+    ) -> Result<(), Failure> {
         let (routine, packed) = match operation {
             Operation::Pack | Operation::Unpack => (Routine::PackAndUnpack, packed),
             Operation::Copy => (Routine::Copy, self.first_byte(packed)),
@@ -145,7 +177,7 @@ impl Program {
         packed: usize,
         count: u64,
         bytes: Range<u64>,
-    ) -> Result<(), Mismatch> {
+    ) -> Result<(), Failure> {
         let routine = if operation == Operation::Pack { Routine::PackRange } else { Routine::UnpackRange };
         // SAFETY: passed on from the caller.
         unsafe {
@@ -165,10 +197,12 @@ impl Program {
         base: usize,
         packed: usize,
         bytes: Range<u64>,
-    ) -> Option<u64> {
-        let all = &self.slot(Routine::PackAndUnpack).filter(|_| !bytes.is_empty())?.items.all;
+    ) -> Result<Option<u64>, OutOfMemory> {
+        let Some(slot) = self.slot(Routine::PackAndUnpack)?.filter(|_| !bytes.is_empty()) else {
+            return Ok(None);
+        };
         // SAFETY: passed on from the caller.
-        unsafe { fit::first_misfit(operation, all, self.first_byte(base), packed, bytes) }
+        Ok(unsafe { fit::first_misfit(operation, &slot.items.all, self.first_byte(base), packed, bytes) })
     }
 
     /// Whether [`Self::first_misfit`] can find anything. This visits the whole description.
@@ -186,8 +220,8 @@ impl Program {
         count: u64,
         bytes: Range<u64>,
         body: impl FnOnce(Call, &Items),
-    ) -> Result<(), Mismatch> {
-        let Some(slot) = self.slot(routine).filter(|_| !bytes.is_empty()) else { return Ok(()) };
+    ) -> Result<(), Failure> {
+        let Some(slot) = self.slot(routine)?.filter(|_| !bytes.is_empty()) else { return Ok(()) };
         let code = self.code(slot, routine, || {
             let item = slot.items.item.summary();
             slot.has_earned_compiling((bytes.end - bytes.start) / (item.size / item.runs))
@@ -208,8 +242,8 @@ impl Program {
     }
 
     /// `None` if the layout is empty.
-    fn slot(&self, routine: Routine) -> Option<&Arc<Slot>> {
-        let item = self.layout.node.as_ref()?;
+    fn slot(&self, routine: Routine) -> Result<Option<&Arc<Slot>>, OutOfMemory> {
+        let Some(item) = &self.layout.node else { return Ok(None) };
         let cell = &self.slots[match routine {
             Routine::PackAndUnpack => 0,
             Routine::PackRange => 1,
@@ -219,11 +253,15 @@ impl Program {
         }];
         let find = || {
             self.print_stages(routine);
-            let key = Key { item: item.clone(), extent: self.extent, routine, level: self.settings.level };
+            let key = self.key(item, routine);
             let is_private = self.settings.mode == Mode::Interpret || self.settings.sabotage;
             if is_private { Slot::private(key) } else { Slot::shared(key) }
         };
-        cell.get().or_else(|| Some(fork::holding_off(|| cell.get_or_init(find))))
+        cell.get_or_try_init(|| on_own_stack(find)).map(Some)
+    }
+
+    fn key(&self, item: &Node, routine: Routine) -> Key {
+        Key { item: item.clone(), extent: self.extent, routine, level: self.settings.level }
     }
 
     /// The slot's code, compiled now if it is time. In lazy mode `is_due` says whether it is.
@@ -235,7 +273,7 @@ impl Program {
     ) -> Option<&'a Code> {
         let mode = self.settings.mode;
         if slot.outcome().is_none() && (mode == Mode::Compile || mode == Mode::Lazy && is_due()) {
-            fork::holding_off(|| slot.compile(self.settings.sabotage));
+            slot.compile(self.settings.sabotage);
         }
         let code = slot.outcome()?.as_ref().ok()?;
         for operation in routine.operations().filter(|_| self.reference.is_none()) {
@@ -246,13 +284,15 @@ impl Program {
 
     fn print_stages(&self, routine: Routine) {
         let Some(architecture) = Architecture::HOST else { return };
+        // SAFETY: the descriptor is only borrowed. `std::io::stderr` has a lock that a child can inherit.
+        let mut standard_error = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
         for &stage in self.settings.dump {
             let text = self.dump(stage, routine, Cpu::new(architecture, self.settings.level));
-            let _ = write!(
-                std::io::stderr().lock(),
-                "packjit: {stage} of {routine:?}, extent {}\n{text}",
-                self.extent
-            );
+            let text = text.as_deref().unwrap_or("there is too little memory to print it\n");
+            let extent = self.extent;
+            let report = format_args!("packjit: {stage} of {routine:?}, extent {extent}\n{text}");
+            // One write, so that the reports of two threads do not mix.
+            let _ = memory::catching(|| standard_error.write_all(memory::to_string(report).as_bytes()));
         }
     }
 }

@@ -84,6 +84,9 @@ pub enum Fallback {
     /// The compiler failed, with this message.
     #[strum(to_string = "the compiler failed: {0}")]
     CompilerFailed(String),
+    /// There was too little memory to compile.
+    #[strum(to_string = "there was too little memory to compile")]
+    OutOfMemory,
 }
 
 impl Fallback {

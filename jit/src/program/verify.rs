@@ -4,16 +4,11 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
 
+use super::Failure;
 use super::execute::Call;
 use crate::description::{Element, Layout, Number};
+use crate::guest::memory;
 use crate::operation::Operation;
-
-/// The two engines disagreed. The destination has been put back as it was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mismatch {
-    /// The first byte that differs, counted among those that the call writes, in type-map order.
-    pub byte: usize,
-}
 
 /// Memory that a call writes.
 struct Region {
@@ -32,19 +27,24 @@ pub(super) unsafe fn compare(
     reference: &Layout,
     bytes: Range<u64>,
     subject: impl FnOnce(),
-) -> Result<(), Mismatch> {
+) -> Result<(), Failure> {
     let Some(root) = &reference.node else { return Ok(()) };
-    let regions = written_by(call, reference, bytes.clone());
+    // All memory is found before anything is written.
+    let (regions, [mut before, mut expected, mut actual]) = memory::catching(|| {
+        let regions = written_by(call, reference, bytes.clone());
+        let length = regions.iter().map(|region| region.length).sum();
+        (regions, [length; 3].map(memory::with_capacity))
+    })?;
     // SAFETY: the regions are what the call writes, so the caller vouches for them. Both engines
     // fill all of them, so the copies that are compared hold no uninitialised byte.
     unsafe {
-        let before = save(&regions);
+        save(&regions, &mut before);
         Call { code: None, ..call }.range(root, bytes);
-        let expected = save(&regions);
+        save(&regions, &mut expected);
         restore(&regions, &before);
         subject();
-        let outcome =
-            first_difference(&regions, expected.assume_init_ref(), save(&regions).assume_init_ref());
+        save(&regions, &mut actual);
+        let outcome = first_difference(&regions, expected.assume_init_ref(), actual.assume_init_ref());
         outcome.inspect_err(|_| restore(&regions, &before))
     }
 }
@@ -60,7 +60,7 @@ fn written_by(call: Call, reference: &Layout, bytes: Range<u64>) -> Vec<Region> 
     let mut regions = Vec::new();
     let mut add = |offset: i64, length: u64, float_size| {
         let address = call.user.wrapping_add(offset.wrapping_sub(reference.offset) as usize);
-        regions.push(Region { address, length: length as usize, float_size });
+        memory::push(&mut regions, Region { address, length: length as usize, float_size });
     };
     for run in reference.runs(bytes) {
         match run.element {
@@ -79,8 +79,7 @@ fn written_by(call: Call, reference: &Layout, bytes: Range<u64>) -> Vec<Region> 
     regions
 }
 
-unsafe fn save(regions: &[Region]) -> Vec<MaybeUninit<u8>> {
-    let mut saved = Vec::new();
+unsafe fn save(regions: &[Region], saved: &mut Vec<MaybeUninit<u8>>) {
     for region in regions {
         // SAFETY: passed on from the caller.
         saved.extend(unsafe {
@@ -90,7 +89,6 @@ unsafe fn save(regions: &[Region]) -> Vec<MaybeUninit<u8>> {
             )
         });
     }
-    saved
 }
 
 unsafe fn restore(regions: &[Region], mut saved: &[MaybeUninit<u8>]) {
@@ -105,7 +103,7 @@ unsafe fn restore(regions: &[Region], mut saved: &[MaybeUninit<u8>]) {
     }
 }
 
-fn first_difference(regions: &[Region], expected: &[u8], actual: &[u8]) -> Result<(), Mismatch> {
+fn first_difference(regions: &[Region], expected: &[u8], actual: &[u8]) -> Result<(), Failure> {
     let is_nan = |bytes: &[u8]| match *bytes {
         [a, b, c, d] => f32::from_ne_bytes([a, b, c, d]).is_nan(),
         _ => bytes.try_into().is_ok_and(|bytes| f64::from_ne_bytes(bytes).is_nan()),
@@ -119,7 +117,7 @@ fn first_difference(regions: &[Region], expected: &[u8], actual: &[u8]) -> Resul
         for byte in (start..start + region.length).step_by(step) {
             let (expected, actual) = (&expected[byte..byte + step], &actual[byte..byte + step]);
             if expected != actual && !(is_nan(expected) && is_nan(actual)) {
-                return Err(Mismatch { byte });
+                return Err(Failure::Mismatch { byte });
             }
         }
         start += region.length;

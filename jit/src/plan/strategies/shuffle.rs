@@ -28,9 +28,9 @@ pub(super) fn plan(planner: &mut Planner, site: Site) -> Option<Method> {
     }
     let candidates = widths.iter().filter_map(|&width| best_grouping(&record, *stride, *count, width));
     let best = candidates.min_by(|a, b| a.cost().total_cmp(&b.cost()))?;
-    let worthwhile = (MOVES_PER_CALL / (plain_cost - best.cost())).ceil() as u64;
-    if plain_cost - best.cost() < plain_cost / 10.0 || *count < worthwhile || !planner.may_reorder(site.node)
-    {
+    let saving = Some(plain_cost - best.cost()).filter(|&saving| saving >= plain_cost / 10.0)?;
+    let worthwhile = (MOVES_PER_CALL / saving).ceil() as u64;
+    if *count < worthwhile || !planner.may_reorder(site.node) {
         return None;
     }
 
