@@ -1,10 +1,8 @@
 use std::fs;
-use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
+use std::os::unix::fs::FileExt;
 use std::process::Command;
 
-use crate::Folder;
-
-const PAIRS: &str = "resized(0, 8, vector(2, 2, 3, byte))";
+use crate::{Folder, PAIRS};
 
 #[test]
 fn unpack_undoes_pack_and_keeps_the_gaps() {
@@ -73,15 +71,50 @@ fn a_failure_leaves_the_output_as_it_was() {
 }
 
 #[test]
-fn the_output_may_be_the_input_or_a_link_and_keeps_its_permissions() {
-    let folder = Folder::with(&[("file", b"ab-cd")]);
-    let path = |name| folder.0.path().join(name);
-    fs::set_permissions(path("file"), fs::Permissions::from_mode(0o600)).unwrap();
-    symlink("file", path("link")).unwrap();
-    folder.succeeds(&["pack", PAIRS, "file", "link"]);
-    assert_eq!(folder.read("file"), b"abcd");
-    assert!(path("link").is_symlink());
-    assert_eq!(fs::metadata(path("file")).unwrap().permissions().mode() & 0o777, 0o600);
+fn the_base_may_be_hexadecimal() {
+    let folder = Folder::with(&[("in", b"0123456789abcdefghij")]);
+    assert_eq!(folder.succeeds(&["pack", "--base", "0x10", "contiguous(2, char)", "in", "-"]), "gh");
+    assert_eq!(folder.succeeds(&["pack", "--base", "-0XA", "hindexed([2], [11], char)", "in", "-"]), "12");
+    folder.refuses(&["pack", "--base", "0x-1", "char", "in", "-"], "write it as 512 or 0x200");
+}
+
+#[test]
+fn the_input_can_decide_the_count() {
+    let folder = Folder::with(&[("in", b"ab-cd---ef-gh---"), ("odd", b"ab-cd---ef"), ("empty", b"")]);
+    let pack_all =
+        |arguments: &[&str]| folder.succeeds(&[&["pack", "-n", "all"], arguments, &["-"]].concat());
+    assert_eq!(pack_all(&[PAIRS, "in"]), "abcdefgh");
+    assert_eq!(pack_all(&["resized(0, 1, vector(2, 1, 8, char))", "in"]), "aebf--cgdh------");
+    assert_eq!(pack_all(&["--base", "9", "resized(0, -4, char)", "in"]), "f-b");
+    assert_eq!(pack_all(&[PAIRS, "empty"]), "");
+    assert_eq!(folder.warns(&["pack", "-n", "all", PAIRS, "odd", "-"], "1 item and then 2 bytes"), b"abcd");
+    folder.refuses(&["pack", "-n", "all", "resized(0, 0, char)", "in", "-"], "has data and an extent");
+    folder.refuses(&["pack", "-n", "all", "contiguous(99, char)", "in", "-"], "the type needs 99");
+
+    assert!(folder.feed(b"stuvwxyz", &["unpack", "-n", "all", PAIRS, "-", "in"]).status.success());
+    assert_eq!(folder.read("in"), b"st-uv---wx-yz---");
+    folder.refuses(&["unpack", "-n", "all", PAIRS, "odd", "in"], "not a whole number of items of 4 bytes");
+    folder.refuses(&["show", "-n", "all", PAIRS], "only `pack` and `unpack`");
+}
+
+#[test]
+fn the_unpacked_side_cannot_be_a_stream() {
+    let folder = Folder::with(&[("in", b"abcd")]);
+    folder.refuses(&["pack", PAIRS, "-", "out"], "IN cannot be `-`: the type picks bytes from anywhere");
+    folder.refuses(&["unpack", PAIRS, "in", "-"], "OUT cannot be `-`: the type picks bytes from anywhere");
+    folder.refuses(&["pack", PAIRS, "/dev/null", "out"], "cannot be a stream");
+}
+
+#[test]
+fn an_array_that_is_not_the_size_of_the_file_is_pointed_out() {
+    let folder = Folder::with(&[("grid", &[7; 4 * 4 * 4]), ("row", &[1; 8])]);
+    let row = |start, element| format!("subarray([4, 4], [1, 4], [{start}, 0], c, {element})");
+    assert_eq!(folder.succeeds(&["pack", &row(0, "float"), "grid", "-"]).len(), 16);
+    let doubt = "the whole array takes 128. Is the element type right? It has 8 bytes, and 4 would match";
+    assert_eq!(folder.warns(&["pack", &row(0, "double"), "grid", "-"], doubt).len(), 32);
+    folder.refuses(&["pack", &row(3, "double"), "grid", "-"], doubt);
+    folder.warns(&["unpack", &row(0, "short"), "row", "grid"], "It has 2 bytes, and 4 would match");
+    folder.warns(&["pack", "--base", "3", &row(0, "float"), "grid", "-"], "64 after the base at 3");
 }
 
 #[test]

@@ -1,13 +1,16 @@
 //! The command line, run as users run it.
 
+mod damage;
 mod files;
 mod reports;
 
 use std::fs;
-use std::io::{Seek, Write};
-use std::process::{Command, Output};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
 
 const HALO: &str = "subarray([10,10,10], [8,8,2], [1,1,1], c, double)";
+const PAIRS: &str = "resized(0, 8, vector(2, 2, 3, byte))";
 
 /// A folder to run in.
 struct Folder(tempfile::TempDir);
@@ -26,9 +29,12 @@ impl Folder {
     }
 
     fn feed(&self, input: &[u8], arguments: &[&str]) -> Output {
-        let mut stdin = tempfile::tempfile().unwrap();
-        stdin.write_all(input).and_then(|()| stdin.rewind()).unwrap();
-        self.command(arguments).stdin(stdin).output().unwrap()
+        let mut command = self.command(arguments);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // A command that fails may stop reading.
+        let _ = child.stdin.take().unwrap().write_all(input);
+        child.wait_with_output().unwrap()
     }
 
     #[track_caller]
@@ -52,8 +58,24 @@ impl Folder {
         );
     }
 
+    /// Returns what the command, which succeeds, writes on standard output.
+    #[track_caller]
+    fn warns(&self, arguments: &[&str], warning: &str) -> Vec<u8> {
+        let output = self.feed(&[], arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.success() && message.starts_with("warning: ") && message.contains(warning),
+            "{message}"
+        );
+        output.stdout
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
+        fs::read(self.path(name)).unwrap()
     }
 }
 

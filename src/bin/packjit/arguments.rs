@@ -36,8 +36,45 @@ pub struct Message {
     #[command(flatten)]
     pub datatype: TypeArgument,
     /// How many items of the type, each one extent after the last
-    #[arg(short = 'n', long, default_value_t = 1, allow_negative_numbers = true)]
+    #[arg(short = 'n', long, default_value_t = 1, allow_negative_numbers = true, value_parser = exact_count)]
     pub count: usize,
+}
+
+/// A number of items, which a file may decide.
+#[derive(Clone, Copy)]
+pub enum Count {
+    Exactly(usize),
+    All,
+}
+
+impl FromStr for Count {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.eq_ignore_ascii_case("all") {
+            return Ok(Count::All);
+        }
+        text.parse().map(Count::Exactly).map_err(|_| "a count is a whole number from 0 to 2^64 - 1")
+    }
+}
+
+fn exact_count(text: &str) -> Result<usize, &'static str> {
+    match text.parse()? {
+        Count::Exactly(count) => Ok(count),
+        Count::All => Err("only `pack` and `unpack` have a file to count the items in"),
+    }
+}
+
+/// Reads an integer in decimal, or in hexadecimal after `0x`.
+pub fn integer(text: &str) -> Result<i64, String> {
+    let lower_case = text.to_ascii_lowercase();
+    let value = match lower_case.split_once("0x") {
+        Some((sign @ ("" | "+" | "-"), digits)) if !digits.starts_with(['+', '-']) => {
+            i64::from_str_radix(&format!("{sign}{digits}"), 16)
+        }
+        _ => text.parse(),
+    };
+    value.map_err(|error| format!("{error}; write it as 512 or 0x200"))
 }
 
 #[derive(clap::Args)]
