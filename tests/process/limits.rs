@@ -56,20 +56,25 @@ fn input_past_a_limit_is_refused_at_once() {
     });
 }
 
+/// Levels that the normaliser cannot remove, and that leave the message small.
+pub const STUBBORN_LEVELS: [&str; 4] = [
+    "struct([1, 1], [-7, 0], [int, T])",
+    "struct([1, 9], [0, 5000], [T, resized(0, 8, int)])",
+    "subarray([3], [1], [1], c, resized(0, 4, struct([1, 1], [0, 9], [T, vector(9, 1, 3, int)])))",
+    "darray(2, 1, [3], [cyclic], [2], [2], c, resized(0, 4, struct([9, 1], [0, 70], [dup(int), T])))",
+];
+
+/// Two items of `level`, with itself in the place of `T` until constructors nest about `nesting` deep.
+pub fn nested(level: &str, nesting: usize) -> Case {
+    let copies = nesting / level[..level.find('T').unwrap()].matches('(').count();
+    Case::parse(2, &(0..copies).fold("int".to_owned(), |text, _| level.replace('T', &text)))
+}
+
 #[test]
 fn the_deepest_types_go_through_every_operation() {
-    // Levels that the normaliser cannot remove, and that leave the message small.
-    let levels = [
-        "struct([1, 1], [-7, 0], [int, T])",
-        "struct([1, 9], [0, 5000], [T, resized(0, 8, int)])",
-        "subarray([3], [1], [1], c, resized(0, 4, struct([1, 1], [0, 9], [T, vector(9, 1, 3, int)])))",
-        "darray(2, 1, [3], [cyclic], [2], [2], c, resized(0, 4, struct([9, 1], [0, 70], [dup(int), T])))",
-    ];
     within(60, || {
-        for level in levels {
-            let text = |depth| (0..depth).fold("int".to_owned(), |text, _| level.replace('T', &text));
-            let depth = (MAX_NESTING - 2) / level[..level.find('T').unwrap()].matches('(').count();
-            let case = Case::parse(2, &text(depth));
+        for level in STUBBORN_LEVELS {
+            let case = nested(level, MAX_NESTING - 2);
             compile_everything(&case.datatype);
             let mut packers = every_engine(&case.datatype);
             packers.push(case.datatype.commit_with(&Options::new().verify(true)).unwrap());

@@ -6,6 +6,7 @@ use packjit::{Datatype, Destination, Mode, Options, Reduction, Source, Stage};
 use packjit_testkit::random::for_cases;
 use packjit_testkit::{Case, levels};
 
+use crate::limits::{STUBBORN_LEVELS, nested};
 use crate::{alone, shuffled_places};
 
 /// What docs/safety.md promises: so much for any type of a few levels, and so much more for each level.
@@ -71,11 +72,14 @@ fn ordinary_types_need_32_kibibytes() {
 #[test]
 fn each_level_of_nesting_needs_half_a_kibibyte_more() {
     alone(|| {
-        // A level that the normaliser cannot remove.
-        let level = |text, _| format!("struct([1, 9], [0, 5000], [{text}, resized(0, 8, int)])");
-        for depth in [20, MAX_NESTING - 2] {
-            let case = Case::parse(2, &(0..depth).fold("int".to_owned(), level));
-            use_everything_within(ORDINARY_BYTES + BYTES_PER_LEVEL * depth, &case);
+        let each = |entry: &str| format!("[{}]", [entry; MAX_NESTING - 1].join(", "));
+        let (ones, cyclic) = (each("1"), each("cyclic"));
+        let dimensions = Case::parse(1, &format!("darray(1, 0, {ones}, {cyclic}, {ones}, {ones}, c, int)"));
+        use_everything_within(ORDINARY_BYTES + BYTES_PER_LEVEL * MAX_NESTING, &dimensions);
+        for level in STUBBORN_LEVELS {
+            for levels in [20, MAX_NESTING - 2] {
+                use_everything_within(ORDINARY_BYTES + BYTES_PER_LEVEL * levels, &nested(level, levels));
+            }
         }
     });
 }
