@@ -2,7 +2,7 @@
 
 use packjit_jit::guest::OutOfMemory;
 
-use crate::{NotationError, Predefined, Reduction};
+use crate::{Predefined, Reduction};
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -157,7 +157,7 @@ impl Error {
     /// The constructor's own error if this one only adds a place in the notation, and otherwise `self`.
     pub fn cause(&self) -> &Error {
         match self {
-            Error::Notation(located) => located.refusal().unwrap_or(self),
+            Error::Notation(located) => located.refusal.as_ref().unwrap_or(self),
             _ => self,
         }
     }
@@ -172,6 +172,36 @@ impl From<OutOfMemory> for Error {
 impl From<Error> for std::io::Error {
     fn from(error: Error) -> Self {
         Self::other(error)
+    }
+}
+
+/// What is wrong with some notation, and where. It prints as a message, the line, and a caret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}, column {column}: {message}\n  {before}{after}\n  {:>width$}", "^", width = before.chars().count() + 1)]
+pub struct NotationError {
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+    pub(crate) message: String,
+    pub(crate) before: String,
+    pub(crate) after: String,
+    /// The constructor's error, if the text is well formed but its arguments were refused.
+    pub(crate) refusal: Option<Error>,
+}
+
+impl NotationError {
+    /// The line, counting from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The character within the line, counting from 1.
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
+    /// What is wrong, without the place.
+    pub fn message(&self) -> &str {
+        &self.message
     }
 }
 

@@ -55,8 +55,7 @@ mod typed;
 pub use datatype::{
     Constructor, Contents, Datatype, Distribution, Float, Order, Predefined, ReductionClass, Scalar,
 };
-pub use error::{Error, Result};
-pub use notation::NotationError;
+pub use error::{Error, NotationError, Result};
 pub use packer::{
     Cursor, Destination, Options, Packer, Piece, Pieces, Reader, Routine, Source, TypedPiece, TypedPieces,
     Writer,

@@ -6,10 +6,10 @@ mod bounds;
 mod constructors;
 mod contents;
 mod equality;
+mod parameters;
 mod predefined;
 mod scalar;
 mod shape;
-mod signature;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,11 +22,11 @@ pub use array::{Distribution, Order};
 use blocks::Blocks;
 use bounds::{Bounds, Elements};
 pub use contents::Contents;
+pub use parameters::Constructor;
+pub(crate) use parameters::{Call, DEFAULT_BLOCK, Kind, Parameter};
 pub use predefined::Predefined;
 pub use scalar::{Float, ReductionClass, Scalar};
 pub(crate) use shape::{PerBlock, Shape};
-pub use signature::Constructor;
-pub(crate) use signature::{Call, DEFAULT_BLOCK, Kind, Parameter};
 
 use crate::error::{Result, fits};
 

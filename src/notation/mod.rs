@@ -1,9 +1,8 @@
 //! The text form of a datatype.
 
-mod error;
+mod characters;
+mod locate;
 mod parse;
 mod print;
 mod scanner;
 mod suggest;
-
-pub use error::NotationError;

@@ -6,12 +6,11 @@ use foldhash::HashMap;
 use packjit_jit::guest::memory::{self, MakeRoom};
 use packjit_jit::guest::on_own_stack;
 
-use super::NotationError;
 use super::scanner::{Parsed, Scanner};
 use super::suggest::meant_by;
 use crate::datatype::{DEFAULT_BLOCK, Kind, Parameter};
 use crate::limits::MAX_NESTING;
-use crate::{Constructor, Datatype, Error, Predefined, Result};
+use crate::{Constructor, Datatype, Error, NotationError, Predefined, Result};
 
 impl Datatype {
     /// Reads a type in the notation.

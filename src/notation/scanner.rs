@@ -1,15 +1,10 @@
 //! Splits the notation into words, integers and punctuation.
 
-use super::NotationError;
-use super::error::{ends_line, excerpt};
-use crate::Error;
+use super::characters::{ends_line, excerpt, is_blank};
+use super::locate::error_at;
+use crate::{Error, NotationError};
 
 pub(super) type Parsed<T> = Result<T, Box<NotationError>>;
-
-/// White space, with the invisible characters that editors and web pages leave in text.
-pub(super) fn is_blank(character: char) -> bool {
-    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}' | '\u{2060}')
-}
 
 /// The hyphen, and the minus sign and dashes that word processors make of it.
 const MINUS: [char; 4] = ['-', '\u{2212}', '\u{2013}', '\u{2011}'];
@@ -96,7 +91,7 @@ impl<'a> Scanner<'a> {
         // At the end, point just past the last line that has something on it.
         let offset =
             if self.at_end() { self.text.trim_end().len() } else { self.text.len() - self.rest.len() };
-        NotationError::at(self.text, offset, message, refusal)
+        error_at(self.text, offset, message, refusal)
     }
 
     #[inline]

@@ -43,11 +43,13 @@ impl Datatype {
         Ok(on_own_stack(|| grammar::first_difference(self, other))?)
     }
 
-    /// The simpler types whose data make up this one's, in order, each with its number of copies.
-    /// A basic type has none.
-    fn members(&self) -> Box<dyn Iterator<Item = (Datatype, usize)> + '_> {
+    /// The simpler types whose data make up this one's, in order, each with its number of copies. Each
+    /// holds some data, and a basic type has none. Every walk over a signature takes its steps by this,
+    /// and it is public for those of the MPI layer.
+    #[doc(hidden)]
+    pub fn members(&self) -> Box<dyn Iterator<Item = (Datatype, usize)> + '_> {
         let all = |member: Datatype| {
-            let copies = self.size().checked_div(member.size());
+            let copies = self.size().checked_div(member.size()).filter(|&copies| copies > 0);
             Box::new(copies.map(|copies| (member, copies)).into_iter())
         };
         match (self.shape(), self.element_type()) {
