@@ -336,7 +336,7 @@ int packjit_type_hindexed_block(int64_t count,
 int packjit_type_struct(int64_t count,
                         const int64_t *lengths,
                         const int64_t *byte_displacements,
-                        packjit_type *const *types,
+                        const packjit_type *const *types,
                         packjit_type **newtype);
 
 // The box of `subsizes` at `starts`, which count from 0, in an array of `sizes`. `order` is a `packjit_order`.
@@ -404,6 +404,21 @@ int packjit_cursor_position(packjit_cursor *cursor, size_t *offset);
 
 // Frees a cursor. Null is ignored.
 void packjit_cursor_free(packjit_cursor *cursor);
+
+// Reads a type in the notation, such as `"vector(4, 1, 5, double)"`.
+int packjit_type_parse(const char *text, packjit_type **type);
+
+// Writes a type in the notation. Free the text with `packjit_string_free`.
+int packjit_type_print(const packjit_type *type, char **text);
+
+// The exact length of a type's stored form.
+int packjit_type_encoded_len(const packjit_type *type, size_t *len);
+
+// Writes a type's stored form, which any process can decode, at the start of `bytes`.
+int packjit_type_encode(const packjit_type *type, void *bytes, size_t len);
+
+// Rebuilds a type from exactly the bytes of its stored form, which need not be trusted.
+int packjit_type_decode(const void *bytes, size_t len, packjit_type **type);
 
 // Packs `count` items into the start of `packed`.
 int packjit_pack(const packjit_packer *packer,
@@ -570,26 +585,6 @@ int packjit_iovec(const packjit_packer *packer,
                   size_t *filled,
                   size_t *covered);
 
-// The message of this thread's last failure, or "". It is valid until the thread's next failure.
-const char *packjit_last_error(void);
-
-// The version of the library, such as "0.1.0".
-const char *packjit_version(void);
-
-// The predefined type with this code, or null if there is none. `PACKJIT_DOUBLE` and the like call it.
-// Each has one handle, which lives as long as the library is loaded.
-packjit_type *packjit_type_predefined(int code);
-
-// Reads a type in the notation, such as `"vector(4, 1, 5, double)"`.
-int packjit_type_parse(const char *text, packjit_type **type);
-
-// Writes a type in the notation. Free the text with `packjit_string_free`.
-int packjit_type_print(const packjit_type *type, char **text);
-
-// Releases a type's attributes, the latest first, and frees it. Its parents and packers go on working.
-// Null and predefined types are ignored.
-void packjit_type_free(packjit_type *type);
-
 // The size and bounds of one element.
 int packjit_type_bounds(const packjit_type *type, packjit_bounds *bounds);
 
@@ -621,23 +616,48 @@ int packjit_type_span(const packjit_type *type, size_t count, packjit_span *span
 // Whether the same constructors made two types from the same arguments.
 int packjit_type_equal(const packjit_type *left, const packjit_type *right, bool *equal);
 
+// The message of this thread's last failure, or "". It is valid until the thread's next failure.
+const char *packjit_last_error(void);
+
+// The version of the library, such as "0.1.0".
+const char *packjit_version(void);
+
+// The predefined type with this code, or null if there is none. `PACKJIT_DOUBLE` and the like call it.
+// Each has one handle, which lives as long as the library is loaded.
+packjit_type *packjit_type_predefined(int code);
+
+// Releases a type's attributes, the latest first, and frees it. Its parents and packers go on working.
+// Null and predefined types are ignored.
+void packjit_type_free(packjit_type *type);
+
 // Names this handle. The name is copied.
 int packjit_type_set_name(packjit_type *type, const char *name);
 
 // The name that was set, or else that of a predefined type, or else "". Free it with `packjit_string_free`.
 int packjit_type_get_name(const packjit_type *type, char **name);
 
-// The exact length of a type's stored form.
-int packjit_type_encoded_len(const packjit_type *type, size_t *len);
-
-// Writes a type's stored form, which any process can decode, at the start of `bytes`.
-int packjit_type_encode(const packjit_type *type, void *bytes, size_t len);
-
-// Rebuilds a type from exactly the bytes of its stored form, which need not be trusted.
-int packjit_type_decode(const void *bytes, size_t len, packjit_type **type);
-
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
 
 #endif  /* PACKJIT_H */
+
+
+// C++ converts an array of `packjit_type *` to one of `const packjit_type *`, but C does not. This lets
+// `packjit_type_struct` take both.
+#if defined(__GNUC__) && !defined(__cplusplus) && !defined(packjit_type_struct)
+typedef union __attribute__((transparent_union)) {
+  const packjit_type *const *with_const;
+  packjit_type *const *without_const;
+} packjit_either_list;
+
+static inline int packjit_type_struct_of_either(int64_t count,
+                                                const int64_t *lengths,
+                                                const int64_t *byte_displacements,
+                                                packjit_either_list types,
+                                                packjit_type **newtype) {
+  return packjit_type_struct(count, lengths, byte_displacements, types.with_const, newtype);
+}
+
+#define packjit_type_struct(...) (__extension__ packjit_type_struct_of_either(__VA_ARGS__))
+#endif

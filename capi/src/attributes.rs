@@ -1,4 +1,5 @@
-//! Values that users attach to types. No callback runs under a lock, so each may call the library.
+//! Setting, finding and copying the values that users attach to types. No callback runs under a lock, so each
+//! may call the library.
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -6,64 +7,8 @@ use std::ptr;
 use std::sync::{Arc, Weak};
 
 use crate::boundary::{answer, required};
-use crate::status::{Failure, Outcome, Status, guard};
-use crate::types::Type;
-
-/// Called by `packjit_type_dup` for each attribute. To give the new type a value, it sets `*copy`, and `*keep` to
-/// true. It returns 0, or anything else to make the `dup` fail.
-pub type CopyCallback = Option<
-    unsafe extern "C" fn(
-        oldtype: *const Type,
-        key: *const Key,
-        extra_state: *mut c_void,
-        value: *mut c_void,
-        copy: *mut *mut c_void,
-        keep: *mut bool,
-    ) -> c_int,
->;
-
-/// Called when an attribute is replaced or deleted, or its type freed. It returns 0, or anything else to keep the
-/// attribute and make the call fail. Freeing a type cannot fail.
-pub type ReleaseCallback = Option<
-    unsafe extern "C" fn(
-        owner: *const Type,
-        key: *const Key,
-        value: *mut c_void,
-        extra_state: *mut c_void,
-    ) -> c_int,
->;
-
-/// A kind of attribute, like MPI's keyval.
-pub struct Key {
-    this: Weak<Key>,
-    copy: CopyCallback,
-    release: ReleaseCallback,
-    extra_state: UserPointer,
-}
-
-#[derive(Clone, Copy)]
-struct UserPointer(*mut c_void);
-
-// SAFETY: the library only stores the pointer and hands it back.
-unsafe impl Send for UserPointer {}
-// SAFETY: as above.
-unsafe impl Sync for UserPointer {}
-
-#[derive(Clone)]
-pub(crate) struct Attribute {
-    key: Arc<Key>,
-    value: UserPointer,
-}
-
-fn succeeded(callback: &str, code: c_int) -> Outcome<()> {
-    match code {
-        0 => Ok(()),
-        _ => Err(Failure::new(
-            Status::Callback,
-            format_args!("an attribute's {callback} callback returned {code}"),
-        )),
-    }
-}
+use crate::status::{Outcome, guard};
+use crate::types::{Attribute, CopyCallback, Key, ReleaseCallback, Type, UserPointer, succeeded};
 
 impl Key {
     fn position_in(&self, attributes: &[Attribute]) -> Option<usize> {
@@ -71,19 +16,7 @@ impl Key {
     }
 }
 
-impl Attribute {
-    fn release(&self, owner: &Type) -> Outcome<()> {
-        let Some(release) = self.key.release else { return Ok(()) };
-        // SAFETY: whoever made the key vouched for its callback.
-        succeeded("release", unsafe { release(owner, &*self.key, self.value.0, self.key.extra_state.0) })
-    }
-}
-
 impl Type {
-    fn with_attributes<T>(&self, work: impl FnOnce(&mut Vec<Attribute>) -> T) -> T {
-        self.labels.with(|labels| work(&mut labels.attributes))
-    }
-
     fn attach(&self, attribute: Attribute) {
         self.with_attributes(|attributes| attributes.push(attribute));
     }
@@ -102,13 +35,6 @@ impl Type {
             }
         }
         Ok(())
-    }
-
-    pub(crate) fn release_attributes(&self) {
-        while let Some(attribute) = self.with_attributes(Vec::pop) {
-            // The type goes whatever the callback says.
-            let _ = attribute.release(self);
-        }
     }
 
     /// Puts `value` in the place of the attribute under `key`, or only removes that. Each value is taken out

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 
 use packjit_jit::guest::memory::{self, MakeRoom};
 
+pub(crate) use crate::status::c_string;
 use crate::status::{Failure, Outcome, Status, guard};
 
 /// Refuses a null pointer.
@@ -88,11 +89,6 @@ pub(crate) fn choice<T: Copy>(choices: &[T], value: c_int, name: &str) -> Outcom
     chosen
         .copied()
         .ok_or_else(|| Failure::new(Status::Argument, format_args!("{value} is not a valid {name}")))
-}
-
-/// Text for C, in which a zero byte cannot stand.
-pub(crate) fn c_string(text: impl ToString) -> CString {
-    CString::new(text.to_string().replace('\0', "\u{fffd}")).unwrap_or_default()
 }
 
 /// Text for the caller to free, which may be too long for the memory that is left. It has no zero byte.

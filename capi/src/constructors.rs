@@ -158,13 +158,13 @@ pub unsafe extern "C" fn packjit_type_struct(
     count: i64,
     lengths: *const i64,
     byte_displacements: *const i64,
-    types: *const *mut Type,
+    types: *const *const Type,
     newtype: *mut *mut Type,
 ) -> c_int {
     guard(|| {
         // SAFETY: the caller passes `count` entries in each list, and each type is null or a live handle.
         let made = unsafe {
-            let child = |handle: &*mut Type| {
+            let child = |handle: &*const Type| {
                 required(handle.as_ref(), "an entry of types").map(|t| t.datatype.clone())
             };
             let handles = list(types, count, "types")?;

@@ -8,8 +8,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use packjit::Error;
 use packjit_jit::guest;
 
-use crate::boundary::c_string;
-
 /// What a function returns.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -52,6 +50,11 @@ pub(crate) struct Failure(Status);
 pub(crate) type Outcome<T> = Result<T, Failure>;
 
 thread_local!(static LAST_ERROR: RefCell<CString> = RefCell::default());
+
+/// Text for C, in which a zero byte cannot stand.
+pub(crate) fn c_string(text: impl ToString) -> CString {
+    CString::new(text.to_string().replace('\0', "\u{fffd}")).unwrap_or_default()
+}
 
 impl Failure {
     #[cold]

@@ -1,26 +1,91 @@
-//! The handle of a type, its queries, and its text and stored forms.
+//! The handle of a type, and the name and attributes that it owns until it is freed.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
+use std::sync::{Arc, Weak};
 
 use packjit::{Datatype, Predefined};
-use packjit_jit::guest::{Lock, Memo, memory};
+use packjit_jit::guest::{Lock, Memo};
 
-use crate::attributes::Attribute;
-use crate::boundary::{answer, c_string, first, input, long_c_string, output, required, string};
-use crate::status::{Outcome, guard};
+use crate::boundary::{answer, required, string};
+use crate::status::{Failure, Outcome, Status, c_string, guard};
 
 /// A datatype. Only its name and attributes can change, and any thread may use it.
 pub struct Type {
     pub(crate) datatype: Datatype,
-    pub(crate) labels: Lock<Labels>,
+    labels: Lock<Labels>,
 }
 
 /// What the user has attached to one handle.
 #[derive(Default)]
-pub(crate) struct Labels {
+struct Labels {
     name: Option<CString>,
-    pub attributes: Vec<Attribute>,
+    attributes: Vec<Attribute>,
+}
+
+/// Called by `packjit_type_dup` for each attribute. To give the new type a value, it sets `*copy`, and `*keep` to
+/// true. It returns 0, or anything else to make the `dup` fail.
+pub type CopyCallback = Option<
+    unsafe extern "C" fn(
+        oldtype: *const Type,
+        key: *const Key,
+        extra_state: *mut c_void,
+        value: *mut c_void,
+        copy: *mut *mut c_void,
+        keep: *mut bool,
+    ) -> c_int,
+>;
+
+/// Called when an attribute is replaced or deleted, or its type freed. It returns 0, or anything else to keep the
+/// attribute and make the call fail. Freeing a type cannot fail.
+pub type ReleaseCallback = Option<
+    unsafe extern "C" fn(
+        owner: *const Type,
+        key: *const Key,
+        value: *mut c_void,
+        extra_state: *mut c_void,
+    ) -> c_int,
+>;
+
+/// A kind of attribute, like MPI's keyval.
+pub struct Key {
+    pub(crate) this: Weak<Key>,
+    pub(crate) copy: CopyCallback,
+    pub(crate) release: ReleaseCallback,
+    pub(crate) extra_state: UserPointer,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct UserPointer(pub *mut c_void);
+
+// SAFETY: the library only stores the pointer and hands it back.
+unsafe impl Send for UserPointer {}
+// SAFETY: as above.
+unsafe impl Sync for UserPointer {}
+
+#[derive(Clone)]
+pub(crate) struct Attribute {
+    pub(crate) key: Arc<Key>,
+    pub(crate) value: UserPointer,
+}
+
+/// Turns what a callback returned into an outcome.
+pub(crate) fn succeeded(callback: &str, code: c_int) -> Outcome<()> {
+    match code {
+        0 => Ok(()),
+        _ => Err(Failure::new(
+            Status::Callback,
+            format_args!("an attribute's {callback} callback returned {code}"),
+        )),
+    }
+}
+
+impl Attribute {
+    pub fn release(&self, owner: &Type) -> Outcome<()> {
+        let Some(release) = self.key.release else { return Ok(()) };
+        // SAFETY: whoever made the key vouched for its callback.
+        succeeded("release", unsafe { release(owner, &*self.key, self.value.0, self.key.extra_state.0) })
+    }
 }
 
 static PREDEFINED: [Memo<Type>; Predefined::ALL.len()] = [const { Memo::new() }; Predefined::ALL.len()];
@@ -28,6 +93,17 @@ static PREDEFINED: [Memo<Type>; Predefined::ALL.len()] = [const { Memo::new() };
 impl Type {
     fn new(datatype: Datatype) -> Type {
         Type { datatype, labels: Lock::default() }
+    }
+
+    pub(crate) fn with_attributes<T>(&self, work: impl FnOnce(&mut Vec<Attribute>) -> T) -> T {
+        self.labels.with(|labels| work(&mut labels.attributes))
+    }
+
+    fn release_attributes(&self) {
+        while let Some(attribute) = self.with_attributes(Vec::pop) {
+            // The type goes whatever the callback says.
+            let _ = attribute.release(self);
+        }
     }
 
     /// The one handle of a predefined type, or a new one for a derived type.
@@ -44,30 +120,6 @@ pub(crate) fn datatype(handle: Option<&Type>) -> Outcome<&Datatype> {
     Ok(&required(handle, "type")?.datatype)
 }
 
-/// The size and bounds of one element, in bytes.
-#[repr(C)]
-pub struct Bounds {
-    /// The bytes of data.
-    pub size: i64,
-    /// The lower bound.
-    pub lb: i64,
-    /// The distance from one element to the next.
-    pub extent: i64,
-    /// The displacement of the lowest byte of data.
-    pub true_lb: i64,
-    /// The bytes that the data spans.
-    pub true_extent: i64,
-}
-
-/// The displacements from the lowest byte touched to just past the highest.
-#[repr(C)]
-pub struct Span {
-    /// The lowest.
-    pub start: i64,
-    /// Just past the highest.
-    pub end: i64,
-}
-
 /// The predefined type with this code, or null if there is none. `PACKJIT_DOUBLE` and the like call it.
 /// Each has one handle, which lives as long as the library is loaded.
 #[unsafe(no_mangle)]
@@ -76,25 +128,6 @@ pub extern "C" fn packjit_type_predefined(code: c_int) -> *mut Type {
     let handle =
         predefined.map(|one| PREDEFINED[usize::from(one.code())].get_or_init(|| Type::new(one.into())));
     handle.map_or(std::ptr::null_mut(), |handle| std::ptr::from_ref(handle).cast_mut())
-}
-
-/// Reads a type in the notation, such as `"vector(4, 1, 5, double)"`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn packjit_type_parse(
-    text: *const c_char,
-    r#type: Option<&mut MaybeUninit<*mut Type>>,
-) -> c_int {
-    // SAFETY: the caller passes a string.
-    answer(r#type, || Ok(Type::handle(unsafe { string(text, "text") }?.to_string_lossy().parse()?)))
-}
-
-/// Writes a type in the notation. Free the text with `packjit_string_free`.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_print(
-    r#type: Option<&Type>,
-    text: Option<&mut MaybeUninit<*mut c_char>>,
-) -> c_int {
-    answer(text, || long_c_string(datatype(r#type)?))
 }
 
 /// Releases a type's attributes, the latest first, and frees it. Its parents and packers go on working.
@@ -108,114 +141,6 @@ pub unsafe extern "C" fn packjit_type_free(r#type: *mut Type) {
         // SAFETY: the handle of a derived type comes from `Box::into_raw`, and the caller gives it up.
         drop(unsafe { Box::from_raw(r#type) });
     }
-}
-
-/// The size and bounds of one element.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_bounds(
-    r#type: Option<&Type>,
-    bounds: Option<&mut MaybeUninit<Bounds>>,
-) -> c_int {
-    answer(bounds, || {
-        let t = datatype(r#type)?;
-        Ok(Bounds {
-            size: t.size() as i64,
-            lb: t.lb(),
-            extent: t.extent(),
-            true_lb: t.true_lb(),
-            true_extent: t.true_extent(),
-        })
-    })
-}
-
-/// The largest alignment of any basic element.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_alignment(
-    r#type: Option<&Type>,
-    alignment: Option<&mut MaybeUninit<usize>>,
-) -> c_int {
-    answer(alignment, || Ok(datatype(r#type)?.alignment()))
-}
-
-/// The predefined type of all the data, or null if it has several or there is none.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_element(
-    r#type: Option<&Type>,
-    element: Option<&mut MaybeUninit<*mut Type>>,
-) -> c_int {
-    answer(element, || {
-        Ok(datatype(r#type)?.element_type().map_or(std::ptr::null_mut(), |one| Type::handle(one.into())))
-    })
-}
-
-/// The number of basic elements. A pair counts as two.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_element_count(
-    r#type: Option<&Type>,
-    elements: Option<&mut MaybeUninit<usize>>,
-) -> c_int {
-    answer(elements, || Ok(datatype(r#type)?.element_count()))
-}
-
-/// The basic elements in the first `bytes` of a packed stream, as `MPI_Get_elements` counts them, or -1 if the
-/// bytes end inside one.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_elements_in(
-    r#type: Option<&Type>,
-    bytes: usize,
-    elements: Option<&mut MaybeUninit<i64>>,
-) -> c_int {
-    answer(elements, || Ok(datatype(r#type)?.elements_in(bytes).map_or(-1, |elements| elements as i64)))
-}
-
-/// Whether the data of one element is a single run of bytes, in order.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_is_contiguous(
-    r#type: Option<&Type>,
-    contiguous: Option<&mut MaybeUninit<bool>>,
-) -> c_int {
-    answer(contiguous, || Ok(datatype(r#type)?.is_contiguous()))
-}
-
-/// The number of contiguous blocks in one element.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_block_count(
-    r#type: Option<&Type>,
-    blocks: Option<&mut MaybeUninit<usize>>,
-) -> c_int {
-    answer(blocks, || Ok(datatype(r#type)?.block_count()))
-}
-
-/// The bytes that `count` elements pack into.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_packed_size(
-    r#type: Option<&Type>,
-    count: usize,
-    size: Option<&mut MaybeUninit<usize>>,
-) -> c_int {
-    answer(size, || Ok(datatype(r#type)?.packed_size(count)?))
-}
-
-/// The memory that `count` elements touch, or 0, 0 if they touch none.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_span(
-    r#type: Option<&Type>,
-    count: usize,
-    span: Option<&mut MaybeUninit<Span>>,
-) -> c_int {
-    answer(span, || {
-        Ok(datatype(r#type)?.span(count).map(|span| Span { start: span.start, end: span.end })?)
-    })
-}
-
-/// Whether the same constructors made two types from the same arguments.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_equal(
-    left: Option<&Type>,
-    right: Option<&Type>,
-    equal: Option<&mut MaybeUninit<bool>>,
-) -> c_int {
-    answer(equal, || Ok(datatype(left)? == datatype(right)?))
 }
 
 /// Names this handle. The name is copied.
@@ -240,39 +165,4 @@ pub extern "C" fn packjit_type_get_name(
         let given = handle.labels.with(|labels| labels.name.clone());
         Ok(given.unwrap_or_else(|| c_string(handle.datatype.name().unwrap_or_default())).into_raw())
     })
-}
-
-/// The exact length of a type's stored form.
-#[unsafe(no_mangle)]
-pub extern "C" fn packjit_type_encoded_len(
-    r#type: Option<&Type>,
-    len: Option<&mut MaybeUninit<usize>>,
-) -> c_int {
-    answer(len, || {
-        let datatype = datatype(r#type)?;
-        Ok(memory::catching(|| datatype.encoded_len())?)
-    })
-}
-
-/// Writes a type's stored form, which any process can decode, at the start of `bytes`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn packjit_type_encode(r#type: Option<&Type>, bytes: *mut c_void, len: usize) -> c_int {
-    guard(|| {
-        // SAFETY: the caller passes room for `len` bytes.
-        let room = unsafe { output(bytes.cast::<u8>(), len, "bytes") }?;
-        let encoded = datatype(r#type)?.try_encode()?;
-        first(encoded.len(), room, "bytes")?.write_copy_of_slice(&encoded);
-        Ok(())
-    })
-}
-
-/// Rebuilds a type from exactly the bytes of its stored form, which need not be trusted.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn packjit_type_decode(
-    bytes: *const c_void,
-    len: usize,
-    r#type: Option<&mut MaybeUninit<*mut Type>>,
-) -> c_int {
-    // SAFETY: the caller passes `len` bytes.
-    answer(r#type, || Ok(Type::handle(Datatype::decode(unsafe { input(bytes.cast(), len, "bytes") }?)?)))
 }

@@ -49,6 +49,9 @@ static void constructors(void) {
            2, 3, 4, 8);
     BUILDS(packjit_type_struct(2, a, b, members, &made), "struct([1, 2], [4, 8], [int, 2real])", STRUCT,
            2, 1, 2, 4, 8);
+    const packjit_type *const borrowed[] = {t, PACKJIT_CHAR};
+    BUILDS(packjit_type_struct(2, a, b, borrowed, &made), "struct([1, 2], [4, 8], [int, char])", STRUCT,
+           2, 1, 2, 4, 8);
     BUILDS(packjit_type_subarray(2, b, a, c, PACKJIT_ORDER_FORTRAN, t, &made),
            "subarray([4, 8], [1, 2], [0, 3], fortran, int)", SUBARRAY, 2, 4, 8, 1, 2, 0, 3, PACKJIT_ORDER_FORTRAN);
     BUILDS(packjit_type_darray(2, 1, 2, b, kinds, blocks, a, PACKJIT_ORDER_C, t, &made),
