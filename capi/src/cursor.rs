@@ -40,7 +40,7 @@ impl From<io::Error> for Failure {
     }
 }
 
-/// A cursor that packs `count` items, which must stay valid while it does.
+/// A cursor that packs `count` items, which must stay valid and unchanged while it does: it may pack ahead.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn packjit_cursor_for_pack(
     packer: Option<&Packer>,

@@ -45,6 +45,8 @@ pub enum Cpu {
     Avx2 = 3,
     /// AVX-512 with VBMI2.
     Avx512 = 4,
+    /// AVX-512 without VBMI, which is less than `PACKJIT_CPU_AVX512`.
+    Avx512bw = 5,
 }
 
 /// Whether every call is checked against the interpreter, which is many times slower.
@@ -91,7 +93,7 @@ pub enum Routine {
 pub enum Stage {
     /// The normalised loop description.
     Loops = 0,
-    /// The strategy of each loop.
+    /// The loops and blocks that were chosen, and the candidates that lost.
     Plan = 1,
     /// Cranelift IR.
     Clif = 2,
@@ -109,8 +111,12 @@ pub enum Architecture {
 }
 
 fn cpu_level(value: c_int) -> Outcome<Option<CpuLevel>> {
-    use CpuLevel::{Avx2, Avx512, Baseline, Simd128};
-    choice(&[None, Some(Baseline), Some(Simd128), Some(Avx2), Some(Avx512)], value, "packjit_cpu")
+    use CpuLevel::{Avx2, Avx512, Avx512Bw, Baseline, Simd128};
+    choice(
+        &[None, Some(Baseline), Some(Simd128), Some(Avx2), Some(Avx512), Some(Avx512Bw)],
+        value,
+        "packjit_cpu",
+    )
 }
 
 fn routine_of(value: c_int) -> Outcome<packjit::Routine> {
@@ -191,18 +197,39 @@ pub extern "C" fn packjit_packer_engine(
     })
 }
 
-/// Compiles a `packjit_routine` now instead of on first use. Unless it is null, `compiled` says whether that worked.
+/// Compiles a `packjit_routine` for one item now instead of on first use. Unless it is null, `compiled` says whether that worked.
 #[unsafe(no_mangle)]
 pub extern "C" fn packjit_packer_prepare(
     packer: Option<&Packer>,
     routine: c_int,
     compiled: Option<&mut MaybeUninit<bool>>,
 ) -> c_int {
+    packjit_packer_prepare_for(packer, routine, 1, compiled)
+}
+
+/// `packjit_packer_prepare` for `count` items. Counts within a factor of about four share their code.
+#[unsafe(no_mangle)]
+pub extern "C" fn packjit_packer_prepare_for(
+    packer: Option<&Packer>,
+    routine: c_int,
+    count: usize,
+    compiled: Option<&mut MaybeUninit<bool>>,
+) -> c_int {
     guard(|| {
-        let engine = committed(packer)?.prepare(routine_of(routine)?)?;
+        let engine = committed(packer)?.prepare_for(routine_of(routine)?, count)?;
         compiled.unwrap_or(&mut MaybeUninit::uninit()).write(engine.is_compiled());
         Ok(())
     })
+}
+
+/// The smallest range of `count` items, in packed bytes, that runs at full speed.
+#[unsafe(no_mangle)]
+pub extern "C" fn packjit_packer_natural_range(
+    packer: Option<&Packer>,
+    count: usize,
+    bytes: Option<&mut MaybeUninit<usize>>,
+) -> c_int {
+    answer(bytes, || Ok(committed(packer)?.natural_range(count)?))
 }
 
 /// Whether `count` items are proved to name no byte twice.

@@ -150,6 +150,9 @@ static void engines_and_dumps(const packjit_packer *pairs) {
     char *text = NULL;
     CHECK(!packjit_packer_engine(pairs, &yes, NULL) && yes);
     CHECK(!packjit_packer_prepare(pairs, PACKJIT_ROUTINE_COPY, &yes) && yes);
+    CHECK(!packjit_packer_prepare_for(pairs, PACKJIT_ROUTINE_PACK_RANGE, 100000, &yes) && yes);
+    size_t natural;
+    CHECK(!packjit_packer_natural_range(pairs, 100000, &natural) && natural == 16384);
     CHECK(!packjit_packer_is_disjoint(pairs, 1, &yes) && yes);
     CHECK(!packjit_packer_dump(pairs, PACKJIT_STAGE_LOOPS, &text) && held(text, "stride 3"));
     OK(packjit_packer_dump_for(pairs, PACKJIT_STAGE_ASM, PACKJIT_ROUTINE_COPY, PACKJIT_ARCHITECTURE_AARCH64,

@@ -2,7 +2,7 @@
 #![no_main]
 
 use packjit_testkit::random::{Dice, case};
-use packjit_testkit::{Trial, blaming, compiled, interpreted, levels};
+use packjit_testkit::{Trial, blaming, compiled, interpreted, levels, planned_at_random};
 
 libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     let mut dice = Dice::scripted(script);
@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     blaming(
         move || blamed.to_string(),
         || {
-            let packers = [interpreted(&case.datatype), compiled(&case.datatype, level)];
+            let packers = [interpreted(&case.datatype), compiled(&case.datatype, level), planned_at_random(&case.datatype, level, &mut dice)];
             Trial::new(&case, &packers, &mut dice).check_all();
         },
     );

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::ptr;
 
-use crate::cpu::CpuLevel;
 use crate::description::{Element, Kind, Node};
 use crate::kernels::elements;
 use crate::operation::Operation;
@@ -51,7 +50,7 @@ pub(crate) unsafe fn walk(
             }
             Kind::Ragged { offsets, starts, unit } => {
                 let lengths = starts[listed.start..].windows(2).map(|pair| pair[1] - pair[0]);
-                let trip_size = unit.packed_offset(1);
+                let trip_size = unit.trip_size();
                 for (&offset, length) in offsets[listed].iter().zip(lengths) {
                     descend(leaf, unit, at(offset), packed, length);
                     packed = packed.wrapping_add((length * trip_size) as usize);
@@ -150,8 +149,7 @@ impl<F: Fn(usize, usize) -> (usize, usize)> Leaf for Mover<F> {
         // SAFETY: the caller vouches for `count` elements on both sides, and each arm moves just those.
         unsafe {
             if element != Element::Byte {
-                let kernel = elements::kernel(self.0, element, CpuLevel::Baseline)
-                    .expect("checked by `Program::supports`");
+                let kernel = elements::kernel(self.0, element).expect("checked by `Program::supports`");
                 let size = count * element.packed_size() as usize;
                 each!(size, kernel);
                 return;

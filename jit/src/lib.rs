@@ -20,8 +20,8 @@ mod plan;
 mod program;
 
 pub use compile::Stage;
-pub use cpu::{Architecture, Cpu, CpuLevel};
+pub use cpu::{Architecture, Caches, Cpu, CpuLevel};
 pub use description::{Element, Layout, Number, Run, Runs};
 pub use operation::{Operation, Reduction};
-pub use plan::{Routine, strategy_names};
+pub use plan::Routine;
 pub use program::{Direct, Engine, Failure, Fallback, Mode, Program, Settings};

@@ -63,6 +63,11 @@ impl Operation {
     pub(crate) fn packed_side<T>(self, user: T, packed: T) -> T {
         if self == Self::Copy { user } else { packed }
     }
+
+    /// What the destination and the source move by, for a distance in user memory and one in the packed stream.
+    pub(crate) fn sides<T: Copy>(self, user: T, packed: T) -> [T; 2] {
+        self.destination_first(user, self.packed_side(user, packed)).into()
+    }
 }
 
 impl fmt::Display for Operation {

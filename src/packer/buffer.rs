@@ -17,13 +17,16 @@ pub(crate) struct Region {
 }
 
 impl Region {
+    /// For checking only that a count does not overflow.
+    pub const ANYWHERE: Self = Self::unbounded(0);
+
     #[inline]
     fn of<T>(elements: *const [T]) -> Self {
         Self { base: elements.expose_provenance(), start: 0, end: (elements.len() * size_of::<T>()) as i64 }
     }
 
     #[inline]
-    fn unbounded(base: usize) -> Self {
+    const fn unbounded(base: usize) -> Self {
         Self { base, start: i64::MIN, end: i64::MAX }
     }
 
@@ -43,6 +46,7 @@ impl Region {
         self.start <= low && high <= self.end
     }
 
+    #[inline]
     pub fn check(&self, span: &Range<i64>) -> Result<()> {
         if span.is_empty() || self.holds(span.start, span.end) {
             return Ok(());

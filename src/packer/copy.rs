@@ -1,6 +1,6 @@
 //! Copies between two places of the same type.
 
-use super::side::{STAGING_BYTES, Side};
+use super::side::Side;
 use super::{Destination, Packer, Source};
 use crate::Result;
 
@@ -61,6 +61,10 @@ impl Packer {
         let (source, destination) = (Side::new(self, source, count)?, Side::new(self, destination, count)?);
         let ascends = self.0.bytes.layout().clone().repeated(count as u64, self.0.extent).is_ascending();
         // As in `memmove`, start at the end that the items move towards: it overwrites only what is done.
-        source.relay(&destination, if ascends { STAGING_BYTES } else { usize::MAX }, to > from)
+        source.relay(
+            &destination,
+            if ascends { source.staged_bytes(&destination)? } else { usize::MAX },
+            to > from,
+        )
     }
 }

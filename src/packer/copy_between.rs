@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use packjit_jit::Operation;
 
-use super::side::{STAGING_BYTES, Side};
+use super::side::Side;
 use super::{Destination, Packed, Packer, Source};
 use crate::{Error, Result};
 
@@ -23,7 +23,8 @@ impl Packer {
     /// Copies `count` items of this type to `other_count` items of another, as a send and a receive
     /// would. Both sides must hold the same sequence of basic types; as in MPI, `int` is not `int32_t`.
     ///
-    /// The data goes through a buffer that fits the cache, or directly if either side is one block.
+    /// It takes one pass if either side is one block, or if both are loops that can be matched with each
+    /// other. Otherwise the data goes through a buffer that fits the cache.
     /// Two packers' signatures are compared on their first call, in time that follows the length of
     /// their descriptions.
     ///
@@ -70,8 +71,10 @@ impl Side<'_> {
             self.transfer(Operation::Pack, 0, block).map(drop)
         } else if ours.extent == theirs.extent && ours.bytes.layout() == theirs.bytes.layout() {
             self.packer.copy_apart(self.region, other.region, self.count)
+        } else if Packer::try_copy_between(self, other)? {
+            Ok(())
         } else {
-            self.relay(other, STAGING_BYTES, false)
+            self.relay(other, self.staged_bytes(other)?, false)
         }
     }
 

@@ -16,9 +16,11 @@ pub type Writer<'a> = Cursor<Destination<'a>>;
 
 /// A position in the packed stream of some items: a [`Reader`] or a [`Writer`].
 ///
-/// Each call resumes where the last one stopped, which may be inside an element. Nothing is buffered,
-/// so large calls are the fast ones. Seeking costs nothing. As with [`io::Cursor`] on a slice, reads
-/// and writes at or past the end move no bytes.
+/// Each call resumes where the last one stopped, which may be inside an element. A reader whose reads
+/// follow each other, and are much shorter than the [natural range](Packer::natural_range), packs that
+/// much ahead into a buffer of its own, up to 8 MiB. A writer buffers nothing, so its large calls are the
+/// fast ones. Seeking costs nothing. As with [`io::Cursor`] on a slice, reads and writes at or past the end
+/// move no bytes.
 #[derive(Clone, Debug)]
 pub struct Cursor<Buffer> {
     packer: Packer,
@@ -26,8 +28,23 @@ pub struct Cursor<Buffer> {
     count: usize,
     size: usize,
     position: u64,
+    ahead: ReadAhead,
     buffer: PhantomData<Buffer>,
 }
+
+/// Bytes that have been packed before they were asked for.
+#[derive(Clone, Debug, Default)]
+struct ReadAhead {
+    bytes: Vec<u8>,
+    /// Where in the stream they start.
+    start: u64,
+    /// Where the last read ended.
+    expected: Option<u64>,
+    /// How many to pack at a time, once that has been needed.
+    length: Option<usize>,
+}
+
+const LONGEST_READ_AHEAD: usize = 8 << 20;
 
 impl Packer {
     /// The packed stream of `count` items of `source`, to [`Read`] and [`Seek`].
@@ -78,7 +95,15 @@ impl Packer {
 impl<Buffer> Cursor<Buffer> {
     fn new(packer: &Packer, region: Region, count: usize) -> Result<Self> {
         let Side { size, .. } = Side::new(packer, region, count)?;
-        Ok(Self { packer: packer.clone(), region, count, size, position: 0, buffer: PhantomData })
+        Ok(Self {
+            packer: packer.clone(),
+            region,
+            count,
+            size,
+            position: 0,
+            ahead: ReadAhead::default(),
+            buffer: PhantomData,
+        })
     }
 
     /// The bytes in the whole stream.
@@ -96,20 +121,69 @@ impl<Buffer> Cursor<Buffer> {
         self.size.saturating_sub(self.position as usize)
     }
 
+    fn side(&self) -> Side<'_> {
+        Side { packer: &self.packer, region: self.region, count: self.count, size: self.size }
+    }
+
     fn advance(&mut self, operation: Operation, packed: Packed) -> io::Result<usize> {
         let len = packed.len.min(self.remaining());
         if len > 0 {
-            let side = Side { packer: &self.packer, region: self.region, count: self.count, size: self.size };
-            side.transfer(operation, self.position as usize, Packed { len, ..packed })?;
+            self.side().transfer(operation, self.position as usize, Packed { len, ..packed })?;
             self.position += len as u64;
         }
         Ok(len)
     }
 }
 
+impl Reader<'_> {
+    /// Packs ahead if a read of `wanted` bytes is too short to be fast, and there is memory for that.
+    fn read_ahead(&mut self, wanted: usize) -> Result<()> {
+        let natural =
+            || Ok::<_, crate::Error>(self.packer.natural_range(self.count)?.min(LONGEST_READ_AHEAD));
+        let length = *self.ahead.length.insert(self.ahead.length.map_or_else(natural, Ok)?);
+        // Up to the next multiple, where a range starts best.
+        let (start, mut bytes) = (self.position as usize, std::mem::take(&mut self.ahead.bytes));
+        let len = (length - start % length).min(self.remaining());
+        bytes.clear();
+        if wanted <= length / 4 && bytes.try_reserve_exact(length).is_ok() {
+            self.side().transfer(
+                Operation::Pack,
+                start,
+                Packed::output(&mut bytes.spare_capacity_mut()[..len]),
+            )?;
+            // SAFETY: that has filled them.
+            unsafe { bytes.set_len(len) };
+        }
+        (self.ahead.bytes, self.ahead.start) = (bytes, self.position);
+        Ok(())
+    }
+
+    /// What has been packed ahead, from the current position on.
+    fn buffered(&self) -> &[u8] {
+        let skipped = self.position.checked_sub(self.ahead.start);
+        skipped.and_then(|skipped| self.ahead.bytes.get(skipped as usize..)).unwrap_or_default()
+    }
+}
+
 impl Read for Reader<'_> {
     fn read(&mut self, packed: &mut [u8]) -> io::Result<usize> {
-        self.advance(Operation::Pack, Packed::output(packed))
+        let (len, follows) = (packed.len().min(self.remaining()), self.ahead.expected == Some(self.position));
+        let mut rest = &mut packed[..len];
+        while !rest.is_empty() {
+            if follows && self.buffered().is_empty() {
+                self.read_ahead(len)?;
+            }
+            let filled = match self.buffered().read(rest)? {
+                0 => self.advance(Operation::Pack, Packed::output(rest))?,
+                copied => {
+                    self.position += copied as u64;
+                    copied
+                }
+            };
+            rest = &mut rest[filled..];
+        }
+        self.ahead.expected = Some(self.position);
+        Ok(len)
     }
 }
 

@@ -2,8 +2,10 @@
 
 use packjit_jit::{Architecture, Cpu, CpuLevel, Engine, Operation, Program, Reduction, Stage};
 
-use super::Packer;
-use crate::{Error, Result};
+use super::{Packer, Region};
+#[cfg(doc)]
+use crate::Error;
+use crate::Result;
 
 /// Something that a [`Packer`] compiles as a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,7 +37,7 @@ impl Packer {
         self.0.settings.level
     }
 
-    /// Compiles a routine now instead of on first use, also in lazy mode, and says what will run it.
+    /// Compiles a routine for one item now instead of on first use, also in lazy mode, and says what will run it.
     ///
     /// ```
     /// use packjit::{Datatype, Routine};
@@ -48,9 +50,35 @@ impl Packer {
     /// # Errors
     /// What the routine itself would give, if it is not defined on this type.
     pub fn prepare(&self, routine: Routine) -> Result<Engine> {
-        let (program, routine) = self.find(routine)?;
-        program.prepare(routine, true)?;
+        self.prepare_for(routine, 1)
+    }
+
+    /// [`prepare`](Self::prepare) for `count` items. Counts within a factor of about four share their code.
+    ///
+    /// # Errors
+    /// As for [`prepare`](Self::prepare), and [`Overflow`](Error::Overflow) for a huge `count`.
+    pub fn prepare_for(&self, routine: Routine, count: usize) -> Result<Engine> {
+        let (program, routine) = self.find(routine, count)?;
+        program.prepare(routine, count.max(1) as u64, true)?;
         Ok(program.engine(routine))
+    }
+
+    /// The smallest range of `count` items, in packed bytes, that runs at full speed. Ranges are fastest
+    /// if they start at a multiple of it. It is 16 KiB for most layouts, and more for a transpose, which
+    /// has to take many columns at a time. It is never more than the whole stream.
+    ///
+    /// ```
+    /// # use packjit::Datatype;
+    /// let column = "resized(0, 8, vector(1000, 1, 1000, double))".parse::<Datatype>()?.commit()?;
+    /// assert_eq!(column.natural_range(1000)?, 32 * 8000);
+    /// # Ok::<(), packjit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Overflow`](Error::Overflow) for a huge `count`, and [`OutOfMemory`](Error::OutOfMemory).
+    pub fn natural_range(&self, count: usize) -> Result<usize> {
+        self.check(&self.0.bytes, Region::ANYWHERE, count)?;
+        Ok(self.0.bytes.natural_range(count as u64)? as usize)
     }
 
     /// The text of one stage of packing and unpacking, as compiled for this processor. Where
@@ -64,12 +92,12 @@ impl Packer {
     /// # Ok::<(), packjit::Error>(())
     /// ```
     pub fn dump(&self, stage: Stage) -> String {
-        let cpu = Cpu::new(Architecture::HOST.unwrap_or(Architecture::X86_64), self.0.settings.level);
-        let text = self.0.bytes.dump(stage, packjit_jit::Routine::PackAndUnpack, cpu);
-        text.unwrap_or_else(|lack| Error::from(lack).to_string())
+        let architecture = Architecture::HOST.unwrap_or(Architecture::X86_64);
+        let text = self.dump_for(stage, Routine::PackAndUnpack, architecture, self.0.settings.level);
+        text.unwrap_or_else(|error| error.to_string())
     }
 
-    /// The text of one stage of any routine, for any processor.
+    /// The text of one stage of any routine on one item, for any processor with this one's caches.
     ///
     /// # Errors
     /// As for [`prepare`](Self::prepare).
@@ -80,8 +108,28 @@ impl Packer {
         architecture: Architecture,
         level: CpuLevel,
     ) -> Result<String> {
-        let (program, routine) = self.find(routine)?;
-        Ok(program.dump(stage, routine, Cpu::new(architecture, level))?)
+        self.dump_message(stage, routine, 1, architecture, level)
+    }
+
+    /// [`dump_for`](Self::dump_for) of the code that moves `count` items.
+    ///
+    /// # Errors
+    /// As for [`prepare_for`](Self::prepare_for).
+    pub fn dump_message(
+        &self,
+        stage: Stage,
+        routine: Routine,
+        count: usize,
+        architecture: Architecture,
+        level: CpuLevel,
+    ) -> Result<String> {
+        let (program, routine) = self.find(routine, count)?;
+        Ok(program.dump(
+            stage,
+            routine,
+            count as u64,
+            Cpu::new(architecture, level, self.0.settings.caches),
+        )?)
     }
 
     /// Whether `count` items are proved to name no byte twice. `false` means only that there is no proof.
@@ -89,18 +137,18 @@ impl Packer {
         count as u64 <= self.0.bytes.layout().disjoint_copies(self.0.extent)
     }
 
-    fn find(&self, routine: Routine) -> Result<(&Program, packjit_jit::Routine)> {
-        use packjit_jit::Routine as Compiled;
-        Ok(match routine {
-            Routine::PackAndUnpack => (&self.0.bytes, Compiled::PackAndUnpack),
-            Routine::PackRange => (&self.0.bytes, Compiled::PackRange),
-            Routine::UnpackRange => (&self.0.bytes, Compiled::UnpackRange),
-            Routine::Copy => (&self.0.bytes, Compiled::Copy),
-            Routine::External32 => (self.external32(Operation::Pack)?.program, Compiled::PackAndUnpack),
-            Routine::Accumulate(reduction) => match self.reducer(reduction)? {
-                (program, Operation::Unpack) => (program, Compiled::PackAndUnpack),
-                (program, _) => (program, Compiled::Accumulate(reduction)),
-            },
-        })
+    fn find(&self, routine: Routine, count: usize) -> Result<(&Program, packjit_jit::Routine)> {
+        let (whole, range) = (packjit_jit::Routine::whole, packjit_jit::Routine::Range);
+        let (program, routine) = match routine {
+            Routine::PackAndUnpack => (&self.0.bytes, whole(Operation::Pack)),
+            Routine::PackRange => (&self.0.bytes, range(Operation::Pack)),
+            Routine::UnpackRange => (&self.0.bytes, range(Operation::Unpack)),
+            Routine::Copy => (&self.0.bytes, whole(Operation::Copy)),
+            Routine::External32 => (self.external32(Operation::Pack)?.program, whole(Operation::Pack)),
+            Routine::Accumulate(reduction) => {
+                self.reducer(reduction).map(|(program, operation)| (program, whole(operation)))?
+            }
+        };
+        self.check(program, Region::ANYWHERE, count).map(|_| (program, routine))
     }
 }

@@ -35,9 +35,10 @@ use crate::{Datatype, Result};
 
 /// A committed [`Datatype`]: the only thing that can move data.
 ///
-/// It is cheap to clone, and any number of threads may use it at once. Packing and unpacking are
-/// compiled at commit, and every other routine on first use or by [`prepare`](Self::prepare). After
-/// that a call neither locks nor allocates, unless it stages a copy or lists pieces.
+/// It is cheap to clone, and any number of threads may use it at once. Packing and unpacking one
+/// item are compiled at commit. Every other routine, and every other size of message, is compiled on
+/// first use or by [`prepare_for`](Self::prepare_for). After that a call neither locks nor allocates,
+/// unless it stages a copy or lists pieces.
 ///
 /// Every call checks its whole access first: one that fails has written nothing. Gaps are never
 /// written, and nothing need be aligned. The first use of a routine can fail with
@@ -105,7 +106,7 @@ impl Datatype {
     fn make_packer(&self, options: &Options) -> Result<Packer> {
         let (settings, verify) = options.resolve()?;
         let bytes = self.program(View::Bytes, settings, verify);
-        bytes.prepare(packjit_jit::Routine::PackAndUnpack, false)?;
+        bytes.prepare(packjit_jit::Routine::PackAndUnpack, 1, false)?;
         let first_byte = bytes.first_byte(0);
         let committed = Committed {
             bytes,

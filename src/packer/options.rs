@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use packjit_jit::guest::{Memo, holding_off_fork};
-use packjit_jit::{CpuLevel, Mode, Settings, Stage};
+use packjit_jit::{Caches, CpuLevel, Mode, Settings, Stage};
 use strum::VariantNames;
 
 use crate::{Error, Result};
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// | Variable | Values | Default |
 /// |---|---|---|
 /// | `PACKJIT_MODE` | `compile`, `lazy`, `interpret` | `compile` |
-/// | `PACKJIT_CPU` | `baseline`, `simd128`, `avx2`, `avx512` | the highest that the processor has |
+/// | `PACKJIT_CPU` | `baseline`, `simd128`, `avx2`, `avx512bw`, `avx512` | the highest that the processor has |
 /// | `PACKJIT_VERIFY` | `1`, `0` | `0` |
 /// | `PACKJIT_DUMP` | any of `loops`, `plan`, `clif`, `asm`, with commas, to print on standard error | none |
 ///
@@ -32,6 +32,8 @@ pub struct Options {
     mode: Option<Mode>,
     max_cpu_level: Option<CpuLevel>,
     verify: Option<bool>,
+    caches: Option<Caches>,
+    rank: usize,
     sabotage: bool,
 }
 
@@ -57,6 +59,18 @@ impl Options {
         Self { verify: Some(verify), ..self }
     }
 
+    /// Plans for caches of these sizes, so that tests reach with small messages what only large ones get.
+    #[doc(hidden)]
+    pub fn assume_caches(self, l1: u64, l2: u64, l3: u64) -> Self {
+        Self { caches: Some(Caches { l1, l2, l3 }), ..self }
+    }
+
+    /// Takes the planner's candidate that is `rank` places after the cheapest, or else its last.
+    #[doc(hidden)]
+    pub fn take_candidate(self, rank: usize) -> Self {
+        Self { rank, ..self }
+    }
+
     /// Makes the compiler panic, to test the fallback.
     #[doc(hidden)]
     pub fn sabotage_compiler(self) -> Self {
@@ -73,7 +87,14 @@ impl Options {
             self.max_cpu_level.into_iter().chain(defaults.max_cpu_level).fold(CpuLevel::detected(), Ord::min);
         let mode = self.mode.or(defaults.mode).unwrap_or_default();
         Ok((
-            Settings { mode, level, dump, sabotage: self.sabotage },
+            Settings {
+                mode,
+                level,
+                caches: self.caches.unwrap_or_else(Caches::detected),
+                rank: self.rank,
+                dump,
+                sabotage: self.sabotage,
+            },
             self.verify.or(defaults.verify) == Some(true),
         ))
     }
@@ -93,7 +114,7 @@ fn read_environment() -> Result<(Options, Vec<Stage>)> {
         mode: words("PACKJIT_MODE")?.pop(),
         max_cpu_level: words("PACKJIT_CPU")?.pop(),
         verify: words::<Switch>("PACKJIT_VERIFY")?.pop().map(|switch| switch == Switch::On),
-        sabotage: false,
+        ..Options::new()
     };
     Ok((options, words("PACKJIT_DUMP")?))
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use packjit_jit::{Direct, Failure, Operation, Program};
 
+use super::side::Side;
 use super::{Packed, Packer, Region};
 use crate::error::fits;
 use crate::{Error, Result};
@@ -96,7 +97,7 @@ impl Packer {
         }
         // SAFETY: `check` has found the items within `user`, and `packed` is long enough.
         unsafe {
-            check_values(engine, operation, user, packed, 0..size as u64)?;
+            check_values(engine, operation, user, packed, count, 0..size as u64)?;
             engine.program.run(operation, user.base, packed.address, count as u64)?;
         }
         Ok(size)
@@ -121,6 +122,7 @@ impl Packer {
         }
     }
 
+    #[inline(always)]
     fn part(
         &self,
         engine: Engine,
@@ -132,7 +134,7 @@ impl Packer {
     ) -> Result<usize> {
         let (size, layout) = (self.check(engine.program, user, count)?, engine.program.layout());
         let end = offset.checked_add(packed.len).filter(|&end| end <= size);
-        let end = end.ok_or(Error::RangePastEnd { offset, len: packed.len, size })?;
+        let Some(end) = end else { return Err(Error::RangePastEnd { offset, len: packed.len, size }) };
         if layout.element_start(offset as u64) != offset as u64 {
             return Err(Error::InsideElement { offset });
         }
@@ -140,7 +142,7 @@ impl Packer {
         // SAFETY: `check` has found the items within `user`; `bytes` are whole elements of their
         // stream, and no longer than `packed`.
         unsafe {
-            check_values(engine, operation, user, packed, bytes.clone())?;
+            check_values(engine, operation, user, packed, count, bytes.clone())?;
             engine.program.run_range(operation, user.base, packed.address, count as u64, bytes.clone())?;
         }
         Ok(bytes.end as usize - offset)
@@ -165,13 +167,26 @@ impl Packer {
         Ok(())
     }
 
+    /// Copies to items of another type in one pass, if there is code for that, and says whether there was.
+    /// Both are equally many bytes, and no byte is selected in both regions.
+    #[inline]
+    pub(super) fn try_copy_between(from: &Side, to: &Side) -> Result<bool> {
+        let (ours, theirs) = (&from.packer.0.bytes, &to.packer.0.bytes);
+        // SAFETY: a side has been found to lie within its region.
+        Ok(unsafe {
+            ours.try_copy_to(from.region.base, from.count as u64, theirs, to.region.base, to.count as u64)
+        }?)
+    }
+
     /// Sees that `count` items lie within `user`, and returns their packed size.
+    #[inline]
     pub(super) fn check(&self, program: &Program, user: Region, count: usize) -> Result<usize> {
         let size = packed_size(program, count)?;
         user.check(&self.0.datatype.span(count)?).map(|()| size)
     }
 }
 
+#[inline]
 pub(super) fn packed_size(program: &Program, count: usize) -> Result<usize> {
     let size = (program.layout().size() as usize).checked_mul(count);
     fits("the packed size", size.filter(|&size| i64::try_from(size).is_ok()))
@@ -179,15 +194,18 @@ pub(super) fn packed_size(program: &Program, count: usize) -> Result<usize> {
 
 /// # Safety
 /// Both sides are valid for `bytes` of the stream.
+#[inline]
 unsafe fn check_values(
     engine: Engine,
     operation: Operation,
     user: Region,
     packed: Packed,
+    count: usize,
     bytes: Range<u64>,
 ) -> Result<()> {
     // SAFETY: passed on from the caller.
-    let search = || unsafe { engine.program.first_misfit(operation, user.base, packed.address, bytes) };
+    let search =
+        || unsafe { engine.program.first_misfit(operation, user.base, packed.address, count as u64, bytes) };
     engine
         .can_misfit
         .then(search)

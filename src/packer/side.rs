@@ -8,7 +8,7 @@ use super::{Packed, Packer, Region};
 use crate::{Error, Result};
 
 /// Half of a small L2 cache, so that what is staged is still there when it is unpacked.
-pub(super) const STAGING_BYTES: usize = 128 << 10;
+const STAGING_BYTES: usize = 128 << 10;
 /// Small enough to need no stack probe.
 const STAGED_ON_STACK: usize = 2 << 10;
 
@@ -31,6 +31,15 @@ impl<'a> Side<'a> {
     #[inline(always)]
     pub fn transfer(&self, operation: Operation, offset: usize, packed: Packed) -> Result<usize> {
         self.packer.range(self.packer.native(), operation, self.region, self.count, offset, packed)
+    }
+
+    /// How much to stage at a time on the way to `to`: a multiple of the longer natural range.
+    pub fn staged_bytes(&self, to: &Side) -> Result<usize> {
+        if self.size <= STAGING_BYTES {
+            return Ok(self.size);
+        }
+        let natural = self.packer.natural_range(self.count)?.max(to.packer.natural_range(to.count)?);
+        Ok(STAGING_BYTES.next_multiple_of(natural))
     }
 
     /// Moves a stream that is not empty to one of the same size, at most `piece` bytes at a time.

@@ -2,8 +2,8 @@
 
 use std::{env, fs};
 
-use packjit::{Architecture, CpuLevel, Routine, Stage};
-use packjit_testkit::{Case, interpreted};
+use packjit::{Architecture, CpuLevel, Mode, Options, Routine, Stage};
+use packjit_testkit::Case;
 
 const TYPES: &[(&str, &str)] = &[
     ("contiguous", "contiguous(1000, double)"),
@@ -23,16 +23,26 @@ const TYPES: &[(&str, &str)] = &[
     ("fields", "let face = vector(50, 1, 9, double); struct([1, 1, 1], [0, 4000, 4096], [face, int, face])"),
 ];
 
+/// Those whose code is kept as well. None has a table, whose address would be in a leaf's code.
+const WITH_CODE: &[(&str, Stage, CpuLevel)] = &[
+    ("record", Stage::Asm, CpuLevel::Avx512),
+    ("channel", Stage::Asm, CpuLevel::Avx512),
+    ("reversed", Stage::Asm, CpuLevel::Avx2),
+    ("rows", Stage::Clif, CpuLevel::Simd128),
+    ("contiguous", Stage::Clif, CpuLevel::Avx2),
+];
+
 #[test]
 fn typical_types_have_the_loops_plan_and_code_of_their_golden_files() {
     for (name, text) in TYPES {
-        let (packer, mut found) = (interpreted(&Case::parse(1, text).datatype), format!("{text}\n"));
-        for (stage, level) in [
-            (Stage::Loops, CpuLevel::Avx2),
-            (Stage::Plan, CpuLevel::Avx512),
-            (Stage::Plan, CpuLevel::Avx2),
-            (Stage::Clif, CpuLevel::Avx2),
-        ] {
+        // The costs in a plan depend on the caches.
+        let options = Options::new().mode(Mode::Interpret).assume_caches(32 << 10, 1 << 20, 32 << 20);
+        let (packer, mut found) =
+            (Case::parse(1, text).datatype.commit_with(&options).unwrap(), format!("{text}\n"));
+        let plans = [CpuLevel::Avx512, CpuLevel::Avx2, CpuLevel::Simd128].map(|level| (Stage::Plan, level));
+        let code =
+            WITH_CODE.iter().filter(|(wanted, ..)| wanted == name).map(|&(_, stage, level)| (stage, level));
+        for (stage, level) in [(Stage::Loops, CpuLevel::Avx2)].into_iter().chain(plans).chain(code) {
             let dump = packer.dump_for(stage, Routine::PackAndUnpack, Architecture::X86_64, level).unwrap();
             found += &format!("\n== {stage}, for {level}\n{}\n", dump.trim_end());
         }

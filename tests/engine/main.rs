@@ -6,10 +6,10 @@ mod external32;
 mod extremes;
 mod golden;
 mod normal_form;
+mod plans;
 mod random;
 mod reductions;
 mod sparse;
-mod strategies;
 
 use packjit::Predefined;
 use packjit_testkit::random::Dice;

@@ -75,7 +75,7 @@ fn threads_commit_pack_and_drop_while_the_cache_evicts() {
 #[test]
 fn perf_is_told_the_names_of_generated_functions() {
     alone_with(&[("PERF_BUILDID_DIR", "set by perf")], || {
-        drop(commit(0));
+        commit(0).prepare_for(packjit::Routine::PackAndUnpack, 100).unwrap();
         let path = format!("/tmp/perf-{}.map", std::process::id());
         let map = fs::read_to_string(&path).unwrap();
         fs::remove_file(path).unwrap();

@@ -1,5 +1,5 @@
 use packjit::{CpuLevel, Datatype, Engine, Error, Fallback, Mode, Options, Packer, Routine};
-use packjit_jit::{Element, Failure, Layout, Operation, Program, Settings};
+use packjit_jit::{Caches, Element, Failure, Layout, Operation, Program, Settings};
 use packjit_testkit::random::for_cases;
 
 use crate::{alone, alone_with, assert_does_everything, assert_moves_distinct, distinct};
@@ -42,7 +42,14 @@ fn verified_calls_give_the_right_answers() {
 #[test]
 fn verification_finds_a_difference_and_undoes_the_call() {
     let bytes = |offsets: [i64; 3]| Layout::run(Element::Byte, 1).at_each(offsets.into_iter());
-    let settings = Settings { mode: Mode::Compile, level: CpuLevel::detected(), dump: &[], sabotage: false };
+    let settings = Settings {
+        mode: Mode::Compile,
+        level: CpuLevel::detected(),
+        caches: Caches::TYPICAL,
+        rank: 0,
+        dump: &[],
+        sabotage: false,
+    };
     let program = Program::new(bytes([0, 5, 2]).normalised(), 6, settings, Some(bytes([0, 2, 5])));
     for operation in [Operation::Pack, Operation::Unpack] {
         let (mut memory, mut packed) = (*b"abcdef", *b"xyz");

@@ -114,3 +114,16 @@ fn unequal_lengths_are_refused() {
     pairs.copy_to(&[1, 2], 1, &ints, &mut destination, 2).unwrap();
     assert_eq!(destination, [1, 2, 0, 0]);
 }
+
+/// A packer remembers only a few such copies, and finds the code for large ones in the cache.
+#[test]
+fn copies_whose_counts_keep_changing_are_right() {
+    let (columns, spaced) =
+        (commit("resized(0, 4, vector(90, 1, 400, int))"), commit("resized(0, 1100, vector(90, 1, 3, int))"));
+    for count in (1..40).chain([300; 30]) {
+        check_copy(
+            &Case::new("columns", columns.clone(), count),
+            &Case::new("spaced", spaced.clone(), count),
+        );
+    }
+}

@@ -2,7 +2,7 @@ use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 
 use packjit::Error;
 
-use crate::{commit, corpus};
+use crate::{Case, Dice, commit, corpus};
 
 #[test]
 fn reading_any_range_gives_those_bytes() {
@@ -62,4 +62,34 @@ fn offsets_past_4_gib_work() {
     writer.seek(SeekFrom::Start((1 << 32) + 1)).unwrap();
     writer.write_all(b"ZX").unwrap();
     assert_eq!(&memory, b"X-b-Z");
+}
+
+#[test]
+fn short_reads_of_a_transpose_are_packed_ahead_and_survive_seeks() {
+    let case = Case::new("transpose", commit("resized(0, 4, vector(300, 1, 250, float))"), 250);
+    assert_eq!(case.packer.natural_range(case.count), Ok(64 * 1200));
+    let (mut reader, mut dice) = (case.packer.reader(case.source(), case.count).unwrap(), Dice::seeded(4));
+    for _ in 0..3000 {
+        if dice.one_in(40) || reader.remaining() == 0 {
+            reader.seek(SeekFrom::Start(dice.within(0..=case.packed.len() as i64) as u64)).unwrap();
+        }
+        let (start, mut bytes) = (reader.position() as usize, vec![0; dice.size(30_000) as usize]);
+        let end = case.packed.len().min(start + bytes.len());
+        assert_eq!(reader.read(&mut bytes).unwrap(), end - start);
+        assert!(bytes[..end - start] == case.packed[start..end], "from {start}");
+    }
+}
+
+#[test]
+fn the_natural_range_is_short_unless_columns_share_cache_lines() {
+    for (count, text, bytes) in [
+        (0, "int", 0),
+        (3, "vector(5, 1, 2, int)", 60),
+        (1, "vector(100000, 1, 2, int)", 16 << 10),
+        (1, "hvector(1000, 1, 8, vector(1000, 1, 1000, double))", 32 * 8000),
+        (7, "hvector(1000, 1, 256, vector(1000, 32, 32000, double))", 16 << 10),
+    ] {
+        assert_eq!(commit(text).natural_range(count), Ok(bytes), "{count} of {text}");
+    }
+    assert!(matches!(commit("int").natural_range(usize::MAX), Err(Error::Overflow { .. })));
 }

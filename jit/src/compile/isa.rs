@@ -4,14 +4,12 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use target_lexicon::{Aarch64Architecture, Triple};
 
-use crate::cpu::{Architecture, Cpu, CpuLevel};
+use crate::cpu::{Architecture, Cpu};
 use crate::guest::Lock;
 
-/// What each level adds. Cranelift's vectors are 128 bits wide, so AVX-512 adds nothing here.
-const X86_FEATURES: &[(CpuLevel, &[&str])] = &[
-    (CpuLevel::Simd128, &["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"]),
-    (CpuLevel::Avx2, &["has_avx", "has_avx2", "has_bmi1", "has_bmi2"]),
-];
+/// Cranelift's vectors are 128 bits wide, so AVX-512 adds nothing to these.
+const WITH_SHUFFLES: &[&str] = &["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"];
+const WITH_WIDE_VECTORS: &[&str] = &["has_avx", "has_avx2", "has_bmi1", "has_bmi2"];
 
 static BUILT: Lock<Vec<(Cpu, OwnedTargetIsa)>> = Lock::new(Vec::new());
 
@@ -29,7 +27,7 @@ pub(super) fn release_spares() {
 fn build(cpu: Cpu) -> OwnedTargetIsa {
     let mut flags = settings::builder();
     for (name, value) in [
-        // The emitter unrolls and folds constants itself; the optimiser only adds compile time.
+        // The planner unrolls and folds constants itself; the optimiser only adds compile time.
         ("opt_level", "none"),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("unwind_info", "false"),
@@ -44,9 +42,8 @@ fn build(cpu: Cpu) -> OwnedTargetIsa {
     let mut builder =
         isa::lookup(Triple { architecture, ..Triple::host() }).expect("both back ends are built in");
     if cpu.architecture == Architecture::X86_64 {
-        for feature in
-            X86_FEATURES.iter().filter(|(level, _)| *level <= cpu.level).flat_map(|(_, names)| *names)
-        {
+        let groups = [(cpu.has_shuffles, WITH_SHUFFLES), (cpu.has_wide_vectors, WITH_WIDE_VECTORS)];
+        for feature in groups.into_iter().filter(|(is_there, _)| *is_there).flat_map(|(_, names)| names) {
             builder.enable(feature).expect("a feature that Cranelift has");
         }
     }

@@ -6,10 +6,7 @@
 
 use std::io;
 use std::ptr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cranelift_jit::{BranchProtection, JITMemoryKind, JITMemoryProvider};
-use cranelift_module::{ModuleError, ModuleResult};
 use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 use wasmtime_internal_jit_icache_coherence as instruction_cache;
 
@@ -66,18 +63,17 @@ pub(super) fn release_spares() {
 
 /// A stretch of pages, which goes back to the pool when it is dropped.
 pub(super) struct Pages {
-    address: usize,
+    pub address: usize,
     pub length: usize,
-    used: usize,
 }
 
 impl Pages {
-    fn writable(bytes: usize) -> io::Result<Self> {
+    pub fn writable(bytes: usize) -> io::Result<Self> {
         let length = bytes.next_power_of_two().max(page_bytes());
         let Some(address) = POOL.with(|pool| pool.free[length.ilog2() as usize].pop()) else {
-            return Ok(Self { address: POOL.with(|pool| pool.take_unused(length))?, length, used: 0 });
+            return Ok(Self { address: POOL.with(|pool| pool.take_unused(length))?, length });
         };
-        let pages = Self { address, length, used: 0 };
+        let pages = Self { address, length };
         pages.protect(PROT_READ | PROT_WRITE).map(|()| pages)
     }
 
@@ -93,9 +89,14 @@ impl Pages {
         }
     }
 
-    fn seal(&self) -> io::Result<()> {
-        // SAFETY: the range is mapped, and holds the code that was just written.
-        unsafe { instruction_cache::clear_cache(self.start(), self.used) }.map_err(io::Error::other)?;
+    /// Writes `code` at the start of pages that are still writable, and makes them executable instead.
+    pub fn seal(&self, code: &[u8]) -> io::Result<()> {
+        assert!(code.len() <= self.length);
+        // SAFETY: the pages are ours alone, and have room.
+        unsafe {
+            self.start().cast::<u8>().copy_from_nonoverlapping(code.as_ptr(), code.len());
+            instruction_cache::clear_cache(self.start(), code.len()).map_err(io::Error::other)?;
+        }
         self.protect(PROT_READ | PROT_EXEC)?;
         instruction_cache::pipeline_flush_mt().map_err(io::Error::other)
     }
@@ -106,41 +107,5 @@ impl Drop for Pages {
         // SAFETY: the last user of the code is gone. This gives the memory back and keeps the mapping.
         unsafe { libc::madvise(self.start(), self.length, libc::MADV_DONTNEED) };
         POOL.with(|pool| pool.free[self.length.ilog2() as usize].push(self.address));
-    }
-}
-
-/// Lends pages to a `JITModule`, so that they outlive it.
-#[derive(Clone, Default)]
-pub(super) struct Lender(Arc<Mutex<Vec<Pages>>>);
-
-impl Lender {
-    fn lent(&self) -> MutexGuard<'_, Vec<Pages>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn take_back(self) -> Vec<Pages> {
-        std::mem::take(&mut self.lent())
-    }
-}
-
-impl JITMemoryProvider for Lender {
-    fn allocate(&mut self, size: usize, align: u64, _: JITMemoryKind) -> io::Result<*mut u8> {
-        let mut lent = self.lent();
-        let start = |pages: &Pages| pages.used.next_multiple_of(align as usize);
-        let pages = match lent.last_mut() {
-            Some(pages) if start(pages) + size <= pages.length => pages,
-            _ => lent.push_mut(Pages::writable(size)?),
-        };
-        let start = start(pages);
-        pages.used = start + size;
-        Ok(pages.start().cast::<u8>().wrapping_add(start))
-    }
-
-    unsafe fn free_memory(&mut self) {
-        self.lent().clear();
-    }
-
-    fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
-        self.lent().iter().try_for_each(Pages::seal).map_err(|err| ModuleError::Allocation { err })
     }
 }

@@ -1,186 +1,135 @@
-//! Turns a plan into native code, or into text.
+//! Turns a plan into native code: each function is lowered and compiled, and then all are linked into pages.
 
+mod cranelift;
 mod isa;
-mod machine_code;
+mod listing;
 mod memory;
 
-use std::any::Any;
-use std::fmt::Write;
+use std::io::{self, Write};
+use std::ops::Range;
 
-use cranelift_codegen::Context;
-use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::UserFuncName;
-use cranelift_codegen::isa::TargetIsa;
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Linkage, Module, ModuleError, default_libcall_names};
-
-use memory::{Lender, Pages};
+use cranelift_codegen::CodegenError;
+pub use listing::Stage;
+pub(crate) use listing::listing;
+use memory::Pages;
 
 use crate::cpu::Cpu;
-use crate::guest::Lock;
-use crate::lower::{Count, Emitter, PATCH_NAMESPACE, Patch, entry_signature};
+use crate::description::Node;
+use crate::guest::memory::{collect, extend};
+use crate::kernels::Entry;
+use crate::lower::clif::Patch;
+use crate::lower::x86;
 use crate::operation::Operation;
-use crate::plan::{Plan, Role};
+use crate::plan::{Plan, Role, Tables};
 
-/// A generated function. It returns 0, so that a C function can end by jumping to it.
-pub(crate) type Entry = unsafe extern "C" fn(user: usize, packed: usize, count: usize, first: usize) -> i32;
+/// A function starts a cache line, which the constants of a leaf count on.
+const FUNCTION_ALIGNMENT: usize = 64;
 
-/// A stage on the way from a type to its code.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-    strum::VariantNames,
-)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-#[non_exhaustive]
-pub enum Stage {
-    /// The normalised loop description.
-    Loops,
-    /// The strategy that was chosen for each loop.
-    Plan,
-    /// Cranelift IR.
-    Clif,
-    /// Machine code, as assembly.
-    Asm,
+pub(crate) enum CompileError {
+    Cranelift(CodegenError),
+    /// Executable memory was refused.
+    Memory(io::Error),
 }
 
-/// One function of a compiled routine.
-#[derive(Clone, Copy)]
-pub(crate) struct Compiled {
-    pub entry: Entry,
-    /// A partial call starts and ends at a multiple of this many trips, or at the end of the node.
-    pub granule: u64,
-}
-
-/// A compiled routine, with the memory that it runs in and reads.
+/// A compiled plan, with the memory that it runs in and reads.
 pub(crate) struct Code {
-    functions: foldhash::HashMap<(Operation, Role), Compiled>,
+    whole: Vec<(Operation, Entry)>,
+    /// By the id of the node, in order.
+    by_node: Vec<(usize, Entry)>,
     /// The memory that it keeps alive.
     pub bytes: usize,
-    _pages: Vec<Pages>,
-    _tables: Vec<Box<dyn Any + Send + Sync>>,
+    _pages: Option<Pages>,
+    _tables: Tables,
 }
 
 impl Code {
-    pub fn function(&self, operation: Operation, role: Role) -> Option<Compiled> {
-        self.functions.get(&(operation, role)).copied()
+    /// The function for a whole message.
+    pub fn whole(&self, operation: Operation) -> Option<Entry> {
+        self.whole.iter().find(|&&(known, _)| known == operation).map(|&(_, entry)| entry)
+    }
+
+    /// The function for some trips of a node.
+    #[inline(always)]
+    pub fn trips_of(&self, node: &Node) -> Option<Entry> {
+        self.by_node.binary_search_by_key(&node.id(), |&(id, _)| id).ok().map(|found| self.by_node[found].1)
     }
 }
-
-/// Cranelift's buffers. Reusing them saves a fifth of the time of a small compilation.
-struct Workspace {
-    context: Context,
-    builder: FunctionBuilderContext,
-}
-
-static WORKSPACES: Lock<Vec<Box<Workspace>>> = Lock::new(Vec::new());
 
 /// Frees all that is kept only for the next compilation.
 pub(crate) fn release_spares() {
-    WORKSPACES.with(std::mem::take);
+    cranelift::release_spares();
     isa::release_spares();
-    machine_code::release_spares();
     memory::release_spares();
 }
 
-impl Workspace {
-    /// A workspace that `work` leaves by a panic is not used again.
-    fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
-        let kept = WORKSPACES.with(Vec::pop);
-        let mut workspace = kept.unwrap_or_else(|| {
-            Box::new(Self { context: Context::new(), builder: FunctionBuilderContext::new() })
-        });
-        let result = work(&mut workspace);
-        WORKSPACES.with(|kept| kept.push(workspace));
-        result
-    }
-
-    /// Leaves the IR of function number `index` in the context, and returns its patches.
-    fn lower(&mut self, plan: &Plan, index: usize, isa: &dyn TargetIsa) -> Vec<Patch> {
-        self.context.clear();
-        self.context.func.name = UserFuncName::user(0, index as u32);
-        self.context.func.signature = entry_signature(isa.default_call_conv());
-        let builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder);
-        let function = &plan.functions[index];
-        let mut emitter = Emitter {
-            builder,
-            operation: function.operation,
-            message: (Count::Fixed(1), 0),
-            needs_fence: false,
-            patches: Vec::new(),
-        };
-        plan.emit(function, &mut emitter);
-        emitter.builder.finalize(isa.frontend_config());
-        emitter.patches
-    }
+/// The machine code of one function, before it has an address.
+struct Unlinked {
+    bytes: Vec<u8>,
+    entry: usize,
+    /// Where eight bytes are still to be filled in, and with what.
+    patches: Vec<(usize, Patch)>,
 }
 
 /// Compiles for this process. `label` goes into the names that `perf` shows.
-pub(crate) fn compile(plan: Plan, cpu: Cpu, label: u32) -> Result<Code, Box<ModuleError>> {
-    let (isa, lender) = (isa::for_cpu(cpu), Lender::default());
-    let mut builder = JITBuilder::with_isa(isa.clone(), default_libcall_names());
-    builder.memory_provider(Box::new(lender.clone()));
-    let mut module = JITModule::new(builder);
-
-    // Functions call each other by number, and a module numbers them as they are declared.
-    let signature = entry_signature(isa.default_call_conv());
-    let mut ids: Vec<FuncId> = Vec::new();
-    for (index, function) in plan.functions.iter().enumerate() {
-        let name = format!("packjit_{}_{}_{label:08x}", plan.name(index), function.step.strategy);
-        ids.push(module.declare_function(&name, Linkage::Local, &signature)?);
+pub(crate) fn compile(plan: Plan, cpu: Cpu, label: u32) -> Result<Code, CompileError> {
+    let (mut code, mut patches, mut places) = (Vec::new(), Vec::new(), Vec::new());
+    for function in &plan.functions {
+        let unlinked = if function.is_leaf {
+            let leaf = x86::encode(function, cpu);
+            Unlinked { bytes: leaf.bytes, entry: leaf.entry, patches: Vec::new() }
+        } else {
+            cranelift::compile(function, cpu).map_err(CompileError::Cranelift)?
+        };
+        let start = code.len().next_multiple_of(FUNCTION_ALIGNMENT);
+        let padding = std::iter::repeat_n(0, start - code.len());
+        extend(&mut code, padding.chain(unlinked.bytes));
+        patches.extend(unlinked.patches.into_iter().map(|(at, patch)| (start + at, patch)));
+        places.push((start..code.len(), start + unlinked.entry));
     }
-    Workspace::with(|workspace| {
-        ids.iter().enumerate().try_for_each(|(index, &id)| {
-            let patches = workspace.lower(&plan, index, &*isa);
-            machine_code::define(&mut module, id, &mut workspace.context, cpu, &patches)
-        })
-    })?;
-    module.finalize_definitions()?;
 
-    let functions = plan.functions.iter().zip(ids).map(|(function, id)| {
-        // SAFETY: the function was declared with `entry_signature`, in the platform's C convention.
-        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
-        ((function.operation, function.role), Compiled { entry, granule: function.step.granule() })
-    });
-    let (functions, pages) = (functions.collect(), lender.take_back());
-    let bytes = plan.table_bytes + pages.iter().map(|pages| pages.length).sum::<usize>();
-    Ok(Code { functions, bytes, _pages: pages, _tables: plan.tables })
+    let pages =
+        (!code.is_empty()).then(|| Pages::writable(code.len())).transpose().map_err(CompileError::Memory)?;
+    let base = pages.as_ref().map_or(0, |pages| pages.address);
+    for (at, patch) in patches {
+        let value = match patch {
+            Patch::Function(number) => base + places[number].1,
+            Patch::Symbol(symbol) => symbol.address,
+            Patch::Number(number) => number as usize,
+        };
+        code[at..at + 8].copy_from_slice(&value.to_ne_bytes());
+    }
+    pages.iter().try_for_each(|pages| pages.seal(&code)).map_err(CompileError::Memory)?;
+    // A profile without names is no reason to fail.
+    let _ = name_for_perf(&plan, places.iter().map(|(bytes, _)| base + bytes.start..base + bytes.end), label);
+
+    // SAFETY: both machines emit functions of this type, in the platform's C convention.
+    let entry = |&(_, entry): &(_, usize)| unsafe {
+        std::mem::transmute::<*const (), Entry>(std::ptr::with_exposed_provenance(base + entry))
+    };
+    let entries = plan.entries.get_or_init(|| collect(places.iter().map(entry)));
+    let (mut whole, mut by_node) = (Vec::new(), Vec::new());
+    for &(role, number) in &plan.roles {
+        match role {
+            Role::Whole(operation) => whole.push((operation, entries[number])),
+            Role::Trips(id) => by_node.push((id, entries[number])),
+        }
+    }
+    by_node.sort_unstable_by_key(|&(id, _)| id);
+    let bytes = plan.tables.bytes + pages.as_ref().map_or(0, |pages| pages.length);
+    Ok(Code { whole, by_node, bytes, _pages: pages, _tables: plan.tables })
 }
 
-/// The IR of every function or, with `assemble`, its machine code.
-pub(crate) fn listing(plan: &Plan, cpu: Cpu, assemble: bool) -> String {
-    let (isa, mut text) = (isa::for_cpu(cpu), String::new());
-    Workspace::with(|workspace| {
-        for index in 0..plan.functions.len() {
-            let _ = writeln!(text, "; u0:{index} is {}(user, packed, count, first)", plan.name(index));
-            let patches = workspace.lower(plan, index, &*isa);
-            for (reference, name) in workspace.context.func.params.user_named_funcs() {
-                let _ = match patches.get(name.index as usize).filter(|_| name.namespace == PATCH_NAMESPACE) {
-                    Some(Patch::Symbol(symbol)) => {
-                        writeln!(text, "; {reference} is the address of {}", symbol.name)
-                    }
-                    Some(Patch::Number(number)) => writeln!(text, "; {reference} is {number}"),
-                    None => writeln!(text, "; {reference} is {}", plan.name(name.index as usize)),
-                };
-            }
-            workspace.context.set_disasm(assemble);
-            let body = match assemble {
-                false => workspace.context.func.to_string(),
-                true => match workspace.context.compile(&*isa, &mut ControlPlane::default()) {
-                    Ok(code) => code.vcode.clone().unwrap_or_default(),
-                    Err(error) => format!("; {}", error.inner),
-                },
-            };
-            let _ = writeln!(text, "{body}");
-        }
-    });
-    text
+/// `perf record` sets the variable, and reads the file.
+fn name_for_perf(plan: &Plan, functions: impl Iterator<Item = Range<usize>>, label: u32) -> io::Result<()> {
+    if std::env::var_os("PERF_BUILDID_DIR").is_none() {
+        return Ok(());
+    }
+    let line = |(number, bytes): (usize, Range<usize>)| {
+        format!("{:x} {:x} packjit_{}_{label:08x}\n", bytes.start, bytes.len(), plan.name(number))
+    };
+    let mut map = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(format!("/tmp/perf-{}.map", std::process::id()))?;
+    map.write_all(functions.enumerate().map(line).collect::<String>().as_bytes())
 }

@@ -86,11 +86,6 @@ impl Element {
             _ => self.size(),
         }
     }
-
-    /// Whether moving it only rearranges bytes, so that moving it twice does no harm.
-    pub(crate) fn is_rearranged(self) -> bool {
-        matches!(self, Self::Byte | Self::Swapped(_))
-    }
 }
 
 impl fmt::Display for Number {

@@ -12,9 +12,10 @@ mod seek;
 mod summary;
 
 pub use element::{Element, Number};
-pub(crate) use node::{Kind, Node};
+pub(crate) use node::{Kind, Node, Part};
 pub(crate) use offsets::Offsets;
 pub use runs::{Run, Runs};
+pub(crate) use seek::Stretch;
 pub(crate) use summary::Summary;
 
 use crate::guest::memory;

@@ -19,6 +19,7 @@ pub(crate) struct Node(Arc<Inner>);
 struct Inner {
     kind: Kind,
     summary: Summary,
+    trip_size: u64,
     hash: u64,
     normal: AtomicBool,
     disjoint: Memo<bool>,
@@ -71,8 +72,22 @@ impl Node {
     fn new(kind: Kind, summary: Summary) -> Self {
         let hash = foldhash::quality::FixedState::default().hash_one(&kind);
         let normal = AtomicBool::new(matches!(kind, Kind::Run { .. }));
+        let trip_size = match &kind {
+            Kind::Run { element, .. } => element.packed_size(),
+            Kind::Loop { body, .. } | Kind::Table { body, .. } => body.size(),
+            Kind::Ragged { unit, .. } => unit.trip_size(),
+            Kind::Sequence { .. } => 0,
+        };
         memory::will_allocate(size_of::<Inner>());
-        Self(Arc::new(Inner { kind, summary, hash, normal, disjoint: Memo::new(), index: Memo::new() }))
+        Self(Arc::new(Inner {
+            kind,
+            summary,
+            trip_size,
+            hash,
+            normal,
+            disjoint: Memo::new(),
+            index: Memo::new(),
+        }))
     }
 
     pub fn run(element: Element, count: u64) -> Self {
@@ -174,6 +189,12 @@ impl Node {
         }
     }
 
+    /// The packed bytes of each trip, or of each trip of a ragged table's unit. A sequence has no such thing.
+    #[inline]
+    pub fn trip_size(&self) -> u64 {
+        self.0.trip_size
+    }
+
     /// The distance between the trips of a run or a loop.
     #[inline]
     pub fn pitch(&self) -> Option<i64> {
@@ -184,8 +205,16 @@ impl Node {
         }
     }
 
+    /// The list of a table or a ragged table. Other nodes have none.
+    pub fn offsets(&self) -> &[i64] {
+        match self.kind() {
+            Kind::Table { offsets, .. } | Kind::Ragged { offsets, .. } => offsets,
+            _ => &[],
+        }
+    }
+
     /// What trip number `trip` visits. A run has no children.
-    #[inline]
+    #[inline(always)]
     pub fn child(&self, trip: u64) -> Child<'_> {
         let whole = |offset, node| Child { offset, node, trips: Node::trips(node) };
         let index = trip as usize;

@@ -65,8 +65,8 @@ impl Layout {
         let Some(mut node) = self.node.as_ref().filter(|_| !bytes.is_empty()) else { return runs };
         let (mut offset, mut end, mut inside) = (self.offset, node.trips(), bytes.start);
         loop {
-            let trip = node.trip_at(inside);
-            inside -= node.packed_offset(trip);
+            let trip;
+            (trip, inside) = node.trip_at(inside);
             if let Kind::Run { .. } = node.kind() {
                 runs.stack.push(Level { node: node.clone(), offset, trips: trip..end });
                 runs.found.remaining = bytes.end - bytes.start + inside;
@@ -85,7 +85,7 @@ impl Node {
     pub(crate) fn few_runs(&self, limit: u64) -> Option<Vec<Run>> {
         let layout =
             (self.summary().runs <= limit).then(|| Layout { offset: 0, node: Some(self.clone()) })?;
-        Some(layout.runs(0..self.size()).collect())
+        Some(crate::guest::memory::collect(layout.runs(0..self.size())))
     }
 }
 

@@ -17,9 +17,8 @@ pub(super) fn keep_linked() {
 }
 
 extern "C" fn at_load() {
-    // The first hash table and the first look at the processor each take a lock that a child could inherit.
+    // The first hash table draws a seed under a lock, which a child could inherit.
     black_box(foldhash::fast::RandomState::default());
-    black_box(crate::CpuLevel::detected());
     // Makes the allocator register its own handlers first. `fork` then locks it only after ours has
     // waited for threads that may still need it.
     black_box(Box::new(0u8));

@@ -1,8 +1,7 @@
 //! Converts or reduces one run of elements. The interpreter uses these for every such run, and
-//! generated code for the long ones.
+//! generated code for the elements that it has no instructions for.
 
 use super::x87;
-use crate::cpu::CpuLevel;
 use crate::description::{Element, Number};
 use crate::operation::{Operation, Reduction};
 
@@ -16,7 +15,6 @@ trait Rule {
     unsafe fn apply(destination: *mut u8, source: *const u8);
 }
 
-#[inline(always)]
 unsafe extern "C" fn each<R: Rule>(destination: *mut u8, source: *const u8, count: usize) {
     for i in 0..count {
         // SAFETY: the caller vouches for `count` elements on both sides.
@@ -24,23 +22,9 @@ unsafe extern "C" fn each<R: Rule>(destination: *mut u8, source: *const u8, coun
     }
 }
 
-fn vectorised<R: Rule>(level: CpuLevel) -> RunKernel {
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    unsafe extern "C" fn with_avx2<R: Rule>(destination: *mut u8, source: *const u8, count: usize) {
-        // SAFETY: passed on from the caller.
-        unsafe { each::<R>(destination, source, count) }
-    }
-    match level {
-        #[cfg(target_arch = "x86_64")]
-        CpuLevel::Avx2 | CpuLevel::Avx512 => with_avx2::<R>,
-        _ => each::<R>,
-    }
-}
-
 /// A kernel whose body gets unaligned pointers to one element on each side.
 macro_rules! rule {
-    ($level:expr, $sizes:expr, |$to:ident, $from:ident| $body:expr) => {{
+    ($sizes:expr, |$to:ident, $from:ident| $body:expr) => {{
         struct This;
         impl Rule for This {
             const DESTINATION_SIZE: usize = $sizes.0;
@@ -51,13 +35,13 @@ macro_rules! rule {
                 unsafe { $body }
             }
         }
-        Some(vectorised::<This>($level))
+        Some(each::<This> as RunKernel)
     }};
 }
 
 macro_rules! convert {
-    ($level:expr, |$value:ident: $from:ty| -> $to:ty $body:block) => {
-        rule!($level, (size_of::<$to>(), size_of::<$from>()), |to, from| {
+    (|$value:ident: $from:ty| -> $to:ty $body:block) => {
+        rule!((size_of::<$to>(), size_of::<$from>()), |to, from| {
             let $value = from.cast::<$from>().read_unaligned();
             to.cast::<$to>().write_unaligned($body)
         })
@@ -65,8 +49,8 @@ macro_rules! convert {
 }
 
 macro_rules! combine {
-    ($level:expr, $type:ty, |$old:ident, $new:ident| $body:expr) => {
-        rule!($level, (size_of::<$type>(), size_of::<$type>()), |to, from| {
+    ($type:ty, |$old:ident, $new:ident| $body:expr) => {
+        rule!((size_of::<$type>(), size_of::<$type>()), |to, from| {
             let ($old, $new) = (to.cast::<$type>().read_unaligned(), from.cast::<$type>().read_unaligned());
             to.cast::<$type>().write_unaligned($body)
         })
@@ -74,36 +58,36 @@ macro_rules! combine {
 }
 
 /// The kernel for a run of `element`, or `None` if `operation` is not defined on it.
-pub(crate) fn kernel(operation: Operation, element: Element, level: CpuLevel) -> Option<RunKernel> {
+pub(crate) fn kernel(operation: Operation, element: Element) -> Option<RunKernel> {
     macro_rules! narrowed {
         ($wide:ty, $narrow:ty) => {
             match operation {
-                Operation::Pack => convert!(level, |value: $wide| -> $narrow { (value as $narrow).to_be() }),
-                _ => convert!(level, |value: $narrow| -> $wide { <$narrow>::from_be(value).into() }),
+                Operation::Pack => convert!(|value: $wide| -> $narrow { (value as $narrow).to_be() }),
+                _ => convert!(|value: $narrow| -> $wide { <$narrow>::from_be(value).into() }),
             }
         };
     }
     match (operation, element) {
-        (Operation::Accumulate(reduction), Element::Number(number)) => reduce(reduction, number, level),
+        (Operation::Accumulate(reduction), Element::Number(number)) => reduce(reduction, number),
         (Operation::Accumulate(reduction), Element::Located { value, index }) => {
-            locate(reduction, value, index, level)
+            locate(reduction, value, index)
         }
         (Operation::Accumulate(_), _) => None,
         (_, Element::Byte) => Some(copy),
         (Operation::Copy, _) => None,
-        (_, Element::Swapped(2)) => convert!(level, |value: u16| -> u16 { value.swap_bytes() }),
-        (_, Element::Swapped(4)) => convert!(level, |value: u32| -> u32 { value.swap_bytes() }),
-        (_, Element::Swapped(8)) => convert!(level, |value: u64| -> u64 { value.swap_bytes() }),
-        (_, Element::Swapped(16)) => convert!(level, |value: u128| -> u128 { value.swap_bytes() }),
+        (_, Element::Swapped(2)) => convert!(|value: u16| -> u16 { value.swap_bytes() }),
+        (_, Element::Swapped(4)) => convert!(|value: u32| -> u32 { value.swap_bytes() }),
+        (_, Element::Swapped(8)) => convert!(|value: u64| -> u64 { value.swap_bytes() }),
+        (_, Element::Swapped(16)) => convert!(|value: u128| -> u128 { value.swap_bytes() }),
         (_, Element::Narrowed { signed: true, size: 8 }) => narrowed!(i64, i32),
         (_, Element::Narrowed { signed: false, size: 8 }) => narrowed!(u64, u32),
         (_, Element::Narrowed { signed: true, size: 4 }) => narrowed!(i32, i16),
         (_, Element::Narrowed { signed: false, size: 4 }) => narrowed!(u32, u16),
         (Operation::Pack, Element::Extended) => {
-            convert!(level, |value: u128| -> u128 { x87::widen(value).to_be() })
+            convert!(|value: u128| -> u128 { x87::widen(value).to_be() })
         }
         (_, Element::Extended) => {
-            convert!(level, |value: u128| -> u128 { x87::narrow(u128::from_be(value)) })
+            convert!(|value: u128| -> u128 { x87::narrow(u128::from_be(value)) })
         }
         _ => None,
     }
@@ -114,12 +98,12 @@ unsafe extern "C" fn copy(destination: *mut u8, source: *const u8, count: usize)
     unsafe { source.copy_to_nonoverlapping(destination, count) }
 }
 
-fn reduce(reduction: Reduction, number: Number, level: CpuLevel) -> Option<RunKernel> {
+fn reduce(reduction: Reduction, number: Number) -> Option<RunKernel> {
     macro_rules! ordered {
         ($type:ty, $otherwise:expr) => {
             match reduction {
-                Reduction::Min => combine!(level, $type, |old, new| if new < old { new } else { old }),
-                Reduction::Max => combine!(level, $type, |old, new| if new > old { new } else { old }),
+                Reduction::Min => combine!($type, |old, new| if new < old { new } else { old }),
+                Reduction::Max => combine!($type, |old, new| if new > old { new } else { old }),
                 _ => $otherwise,
             }
         };
@@ -129,16 +113,14 @@ fn reduce(reduction: Reduction, number: Number, level: CpuLevel) -> Option<RunKe
             ordered!(
                 $type,
                 match reduction {
-                    Reduction::Sum => combine!(level, $type, |old, new| old.wrapping_add(new)),
-                    Reduction::Product => combine!(level, $type, |old, new| old.wrapping_mul(new)),
-                    Reduction::LogicalAnd =>
-                        combine!(level, $type, |old, new| ((old != 0) & (new != 0)).into()),
-                    Reduction::LogicalOr => combine!(level, $type, |old, new| ((old | new) != 0).into()),
-                    Reduction::LogicalXor =>
-                        combine!(level, $type, |old, new| ((old != 0) ^ (new != 0)).into()),
-                    Reduction::BitwiseAnd => combine!(level, $type, |old, new| old & new),
-                    Reduction::BitwiseOr => combine!(level, $type, |old, new| old | new),
-                    Reduction::BitwiseXor => combine!(level, $type, |old, new| old ^ new),
+                    Reduction::Sum => combine!($type, |old, new| old.wrapping_add(new)),
+                    Reduction::Product => combine!($type, |old, new| old.wrapping_mul(new)),
+                    Reduction::LogicalAnd => combine!($type, |old, new| ((old != 0) & (new != 0)).into()),
+                    Reduction::LogicalOr => combine!($type, |old, new| ((old | new) != 0).into()),
+                    Reduction::LogicalXor => combine!($type, |old, new| ((old != 0) ^ (new != 0)).into()),
+                    Reduction::BitwiseAnd => combine!($type, |old, new| old & new),
+                    Reduction::BitwiseOr => combine!($type, |old, new| old | new),
+                    Reduction::BitwiseXor => combine!($type, |old, new| old ^ new),
                     _ => None,
                 }
             )
@@ -147,7 +129,7 @@ fn reduce(reduction: Reduction, number: Number, level: CpuLevel) -> Option<RunKe
     // Only comparisons tell a signed integer from an unsigned one.
     macro_rules! signed {
         ($type:ty) => {
-            ordered!($type, reduce(reduction, Number::Unsigned(size_of::<$type>() as u8), level))
+            ordered!($type, reduce(reduction, Number::Unsigned(size_of::<$type>() as u8)))
         };
     }
     macro_rules! float {
@@ -155,8 +137,8 @@ fn reduce(reduction: Reduction, number: Number, level: CpuLevel) -> Option<RunKe
             ordered!(
                 $type,
                 match reduction {
-                    Reduction::Sum => combine!(level, $type, |old, new| old + new),
-                    Reduction::Product => combine!(level, $type, |old, new| old * new),
+                    Reduction::Sum => combine!($type, |old, new| old + new),
+                    Reduction::Product => combine!($type, |old, new| old * new),
                     _ => None,
                 }
             )
@@ -165,9 +147,9 @@ fn reduce(reduction: Reduction, number: Number, level: CpuLevel) -> Option<RunKe
     macro_rules! complex {
         ($part:ty) => {
             match reduction {
-                Reduction::Sum => combine!(level, [$part; 2], |a, b| [a[0] + b[0], a[1] + b[1]]),
+                Reduction::Sum => combine!([$part; 2], |a, b| [a[0] + b[0], a[1] + b[1]]),
                 Reduction::Product => {
-                    combine!(level, [$part; 2], |a, b| [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]])
+                    combine!([$part; 2], |a, b| [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]])
                 }
                 _ => None,
             }
@@ -192,12 +174,12 @@ fn reduce(reduction: Reduction, number: Number, level: CpuLevel) -> Option<RunKe
     }
 }
 
-fn locate(reduction: Reduction, value: Number, index: Number, level: CpuLevel) -> Option<RunKernel> {
+fn locate(reduction: Reduction, value: Number, index: Number) -> Option<RunKernel> {
     macro_rules! preferring {
         ($better:tt, $value:ty, $index:ty) => {{
             const PACKED_INDEX: usize = size_of::<$value>();
             const INDEX: usize = PACKED_INDEX.next_multiple_of(size_of::<$index>());
-            rule!(level, (INDEX + size_of::<$index>(), PACKED_INDEX + size_of::<$index>()), |to, from| {
+            rule!((INDEX + size_of::<$index>(), PACKED_INDEX + size_of::<$index>()), |to, from| {
                 let (value, index) = (to.cast::<$value>(), to.add(INDEX).cast::<$index>());
                 let new_value = from.cast::<$value>().read_unaligned();
                 let new_index = from.add(PACKED_INDEX).cast::<$index>().read_unaligned();

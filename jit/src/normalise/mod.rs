@@ -23,6 +23,7 @@ const REWRITES: &[Rewrite] = &[
     lists::long_stretches_to_loops,
     sequences::splice_short_sequences,
     sequences::group_alike_members,
+    sequences::list_many_short_members,
 ];
 
 impl Layout {
@@ -33,6 +34,11 @@ impl Layout {
 }
 
 impl Node {
+    /// The normal form of `count` copies of a normal node, which are at least one.
+    pub(crate) fn repeated(&self, count: u64, stride: i64) -> Self {
+        if count > 1 { Self::repeat(count, stride, self.clone()).normalised() } else { self.clone() }
+    }
+
     pub(crate) fn normalised(&self) -> Self {
         Normaliser::default().normalise(self)
     }

@@ -8,6 +8,13 @@ const LONGEST_SPLICED: u64 = 16;
 /// A member with at most this many runs is listed run by run beside its neighbours.
 const MOST_RUNS_LISTED: u64 = 8;
 
+/// From this many members on, those with up to so many runs of so many bytes, on average, are listed too.
+const FEWEST_OF_MANY_MEMBERS: usize = 32;
+const MOST_RUNS_OF_MANY_MEMBERS: u64 = 64;
+const LONGEST_LISTED_RUN: u64 = 64;
+/// Bounds the memory that this takes.
+const MOST_RUNS_OF_A_STRUCT: u64 = 1 << 18;
+
 /// The members of a short inner sequence join the outer one.
 pub(super) fn splice_short_sequences(node: &Node) -> Option<Node> {
     let Kind::Sequence { parts } = node.kind() else { return None };
@@ -78,4 +85,20 @@ pub(super) fn group_alike_members(node: &Node) -> Option<Node> {
         };
         (first, table)
     })))
+}
+
+/// A long struct of short pieces becomes one list, however its members were written. Otherwise each different
+/// member would need code of its own.
+pub(super) fn list_many_short_members(node: &Node) -> Option<Node> {
+    let (Kind::Sequence { parts }, Some(element)) = (node.kind(), node.summary().element) else {
+        return None;
+    };
+    let is_in_short_pieces = node.size() / node.summary().runs <= LONGEST_LISTED_RUN
+        && node.summary().runs / node.trips() <= MOST_RUNS_OF_MANY_MEMBERS;
+    let runs = (parts.len() >= FEWEST_OF_MANY_MEMBERS && is_in_short_pieces)
+        .then(|| node.few_runs(MOST_RUNS_OF_A_STRUCT))??;
+    Some(Node::ragged(
+        &memory::collect(runs.iter().map(|run| (run.offset, run.count))),
+        &Node::run(element, 1),
+    ))
 }

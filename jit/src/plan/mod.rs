@@ -1,159 +1,143 @@
-//! Chooses a strategy for each loop.
+//! Decides what code a message gets.
+//!
+//! A [`Job`] goes in and a [`Plan`] comes out, which is plain data. On the way, [`planner`] turns the loop
+//! description into nests; [`nest`] reshapes each; [`tiles`] and [`candidates`] list ways to run it; [`block`]
+//! writes the straight-line code of each way; and [`loops`] builds the one that [`cost`] finds cheapest.
 
-mod items;
+mod block;
+mod candidates;
+mod choice;
+mod cost;
+mod hints;
+mod job;
+mod lists;
+mod loops;
+mod nest;
 mod planner;
+mod print;
 mod step;
-mod strategies;
 mod tables;
+mod tiles;
+mod zip;
 
-use std::any::Any;
-use std::fmt;
-use std::rc::Rc;
+pub(crate) use block::{Block, Form, LANE, Lanes, Op, Pattern, Value, Window, split_place};
+use choice::{Choice, Chooser};
+pub(crate) use cost::LINE;
+pub use job::Routine;
+pub(crate) use job::{CountClass, Job, Message, natural_range};
+use planner::{Around, Planner};
+pub(crate) use step::{
+    Alignment, Axis, Callee, FROM, Level, List, Loop, Sides, Step, Symbol, TO, Table, Trips,
+};
+pub(crate) use tables::Tables;
+pub(crate) use zip::are_zipped;
 
-pub(crate) use items::Items;
-use planner::{Planner, Site};
-use step::{Method, Step};
-pub use strategies::strategy_names;
-
-use crate::cpu::Cpu;
 use crate::description::{Element, Kind, Node};
-use crate::lower::{Count, Emitter, Trips};
-use crate::operation::{Operation, Reduction};
+use crate::kernels::members::Entries;
+use crate::operation::Operation;
 
 /// The interpreter takes the ends of a range where they are shorter than this: it needs some 20 ns.
-const SMALLEST_COMPILED_PART: u64 = 256;
+const SMALLEST_COMPILED_PART: u64 = 128;
+/// What a range is planned for: transports ask for 4 to 64 KiB at a time.
+const TYPICAL_RANGE_BYTES: u64 = 32 << 10;
 
-/// A set of functions that are compiled, cached and freed together.
+/// A message is streamed once its packed size is this much of the last cache. With 32 MiB on Zen 5, that lost
+/// 40% at 6 MiB and gained 15 to 45% at 16 MiB.
+const STREAMED_PERCENT: u64 = 30;
+/// However large the last cache is, one core seldom keeps more of it than this.
+const MOST_CACHE_FOR_A_CORE: u64 = 48 << 20;
+
+/// What a caller uses a function for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Routine {
-    /// Packing and unpacking whole messages.
-    PackAndUnpack,
-    /// Packing any range of a message.
-    PackRange,
-    /// Unpacking any range of a message.
-    UnpackRange,
-    /// Copying between two buffers of one layout.
-    Copy,
-    /// Unpacking with a reduction.
-    Accumulate(Reduction),
-}
-
-impl Routine {
-    pub(crate) fn operations(self) -> impl Iterator<Item = Operation> {
-        let first = match self {
-            Self::PackAndUnpack | Self::PackRange => Operation::Pack,
-            Self::UnpackRange => Operation::Unpack,
-            Self::Copy => Operation::Copy,
-            Self::Accumulate(reduction) => Operation::Accumulate(reduction),
-        };
-        [first].into_iter().chain((self == Self::PackAndUnpack).then_some(Operation::Unpack))
-    }
-}
-
-/// What a generated function does with the `count` and `first` that it is called with.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
-    /// One item, of the `count` that the message has.
-    OneItem,
-    /// `count` items.
-    Items,
-    /// `count` trips from `first` on, of the node with this id.
+    /// The whole message.
+    Whole(Operation),
+    /// Some trips of the node with this id.
     Trips(usize),
-    /// A shared child, which the others call as they would one item.
-    Shared,
 }
 
+#[derive(Debug, PartialEq)]
 pub(crate) struct Function {
     pub operation: Operation,
-    pub role: Role,
-    pub step: Rc<Step>,
+    pub step: Step,
+    /// Whether it is one nest for the x86 encoder.
+    pub is_leaf: bool,
+    /// What it was chosen from, if that was asked for.
+    choices: Vec<Choice>,
 }
 
-/// The functions of one routine, and the tables that they read.
+/// The functions of one job, and the tables that they read.
+#[derive(Default)]
 pub(crate) struct Plan {
     pub functions: Vec<Function>,
-    pub tables: Vec<Box<dyn Any + Send + Sync>>,
-    pub table_bytes: usize,
-    trips_per_item: u64,
-    item_footprint: u64,
-    is_for_ranges: bool,
+    /// The functions that are called from outside, by number.
+    pub roles: Vec<(Role, usize)>,
+    pub tables: Tables,
+    pub entries: Entries,
+    is_for_one_item: bool,
+}
+
+/// What a nest knows of the message that it is a part of.
+#[derive(Clone, Copy)]
+struct Situation {
+    /// About how many bytes of cache both sides take.
+    footprint: u64,
+    /// Whether it is so large that stores should bypass the caches.
+    streams: bool,
 }
 
 impl Plan {
-    pub fn new(items: &Items, routine: Routine, cpu: Cpu) -> Self {
-        let mut planner =
-            Planner::new(items, cpu, matches!(routine, Routine::PackRange | Routine::UnpackRange));
-        for operation in routine.operations() {
+    /// `message` is the job's. With `explains`, the plan also prints the candidates that lost.
+    pub fn new(job: &Job, message: &Message, explains: bool) -> Self {
+        // A range is too short to pay for the fence that follows streaming stores.
+        let is_large = job.count.expected().saturating_mul(job.item.size())
+            > job.cpu.caches.l3.min(MOST_CACHE_FOR_A_CORE) * STREAMED_PERCENT / 100;
+        let situation = Situation {
+            footprint: message.footprint,
+            streams: is_large && !matches!(job.routine, Routine::Range(_)),
+        };
+        let chooser = Chooser { rank: job.rank, choices: explains.then(Vec::new) };
+        let mut planner = Planner::new(job.cpu, situation, chooser, job.item.shared_below());
+        planner.plan.is_for_one_item = job.count == Trips::Exactly(1);
+        for operation in job.routine.operations() {
             planner.start(operation);
-            if planner.is_for_ranges {
-                for node in items.all.reachable().into_iter().filter(|node| needs_trips_function(node)) {
+            if let Routine::Range(_) = job.routine {
+                for node in message.root.reachable().into_iter().filter(|node| needs_trips_function(node)) {
                     if planner.has_budget() {
-                        planner.define(Role::Trips(node.id()), Site::part(node));
+                        let typical =
+                            (TYPICAL_RANGE_BYTES / (node.size() / node.trips())).max(32).min(node.trips());
+                        let step = planner.step(node, Trips::Given(typical), Around::default());
+                        planner.export(Role::Trips(node.id()), step);
                     }
                 }
-            } else {
-                planner.define(
-                    Role::OneItem,
-                    Site { outer_stride: Some(items.extent), ..Site::whole(&items.item) },
-                );
-                if items.deserve_their_own_loop() {
-                    planner.define(Role::Items, Site::part(&items.all));
-                }
+                continue;
             }
-        }
-        planner.finish()
-    }
-
-    /// Emits the whole of one function.
-    pub fn emit(&self, function: &Function, emitter: &mut Emitter) {
-        emitter.function(|emitter, at, trips| {
-            // Only large messages are cut into ranges.
-            emitter.message = if self.is_for_ranges {
-                (Count::Fixed(1), i64::MAX as u64)
-            } else {
-                (trips.count, self.item_footprint)
+            let step = match &job.destination {
+                Some(destination) => {
+                    planner.nest(zip::nest(&message.root, destination).expect("checked by `are_zipped`"))
+                }
+                None => planner.step(&message.root, message.trips, Around::default()),
             };
-            match function.role {
-                Role::OneItem | Role::Shared => function.step.emit_whole(emitter, at),
-                Role::Trips(_) if function.step.node.pitch().is_none() => {
-                    function.step.emit(emitter, at, trips)
-                }
-                Role::Trips(_) => function.step.emit(emitter, at, Trips::from_start(trips.count)),
-                Role::Items => {
-                    let count = emitter.scaled(trips.count, self.trips_per_item as i64);
-                    function.step.emit(emitter, at, Trips::from_start(count));
-                }
-            }
-        });
+            planner.export(Role::Whole(operation), step);
+        }
+        planner.plan
     }
 
     /// A name for dumps and profiles.
-    pub fn name(&self, index: usize) -> String {
-        let Function { operation, role, .. } = &self.functions[index];
-        match role {
-            Role::OneItem => format!("{operation}_one"),
-            Role::Items => format!("{operation}_many"),
-            Role::Trips(_) => format!("{operation}_part{index}"),
-            Role::Shared => format!("{operation}_shared{index}"),
+    pub fn name(&self, number: usize) -> String {
+        let operation = self.functions[number].operation;
+        match self.roles.iter().find(|&&(_, function)| function == number) {
+            Some((Role::Whole(_), _)) => {
+                format!("{operation}_{}", if self.is_for_one_item { "one" } else { "many" })
+            }
+            Some((Role::Trips(_), _)) => format!("{operation}_trips{number}"),
+            None => format!("{operation}_part{number}"),
         }
     }
 }
 
-/// Plain runs are `memcpy` anyway, and the members of a short sequence have functions of their own.
+/// Plain runs are `memcpy` anyway, and the members of a sequence have functions of their own.
 fn needs_trips_function(node: &Node) -> bool {
-    match node.kind() {
-        Kind::Run { element: Element::Byte, .. } => false,
-        Kind::Sequence { .. } => node.trips() > strategies::LONGEST_WRITTEN_OUT,
-        _ => node.size() >= SMALLEST_COMPILED_PART,
-    }
-}
-
-impl fmt::Display for Plan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.functions.iter().enumerate().try_for_each(|(index, function)| {
-            writeln!(f, "{}", self.name(index))?;
-            function.step.print(f, 1)
-        })
-    }
+    !matches!(node.kind(), Kind::Run { element: Element::Byte, .. } | Kind::Sequence { .. })
+        && node.size() >= SMALLEST_COMPILED_PART
 }

@@ -1,132 +1,127 @@
-//! What strategies see of the routine that is being planned.
-
-use std::any::{Any, TypeId};
-use std::rc::Rc;
+//! Walks a loop description, and turns it into steps.
+//!
+//! It goes down through loops and tables, and collects them as the axes of a nest. If it reaches a cell, the
+//! nest is planned as a whole. If it reaches anything else, the axes become plain loops around that.
 
 use foldhash::{HashMap, HashSet};
 
-use super::strategies::STRATEGIES;
-use super::{Function, Items, Plan, Role, Step};
+use super::block::{Move, REACH, Target};
+use super::choice::Chooser;
+use super::cost::LINE;
+use super::loops::LoopPlanner;
+use super::nest::{Nest, moves_of};
+use super::step::{Level, Loop, Stage};
+use super::tables::Lists;
+use super::tiles::most_unrolled;
+use super::{Axis, Callee, FROM, Function, Plan, Role, Sides, Situation, Step, Symbol, TO, Trips};
 use crate::cpu::Cpu;
-use crate::description::Node;
-use crate::lower::{Moves, Symbol};
+use crate::description::{Element, Kind, Node, Part, Run};
+use crate::guest::memory::{self, MakeRoom};
+use crate::interpreter::interpret;
+use crate::kernels::elements;
+use crate::kernels::members::{self, Members};
 use crate::operation::Operation;
 
-/// Bounds code size and compile time: past this many steps for one operation, what remains is
-/// interpreted. A step is about 200 bytes of code and 50 µs.
-const MOST_STEPS: usize = 1024;
-/// Bounds the stack that planning and emitting take.
+/// Bounds code size and compile time: past this much work for one operation, what remains is interpreted.
+/// A leaf counts 1, and takes some 10 µs; a step that goes through Cranelift counts 8.
+const MOST_WORK: usize = 8192;
+/// Bounds the stack that planning and lowering take.
 const DEEPEST: usize = 48;
+/// The members of a longer sequence are called from a table.
+const LONGEST_WRITTEN_OUT: usize = 64;
+/// A table with more entries is an axis, which can be tiled, unless nothing is around it.
+const LONGEST_TABLE_IN_CELL: u64 = 32;
+/// What the registers of a leaf can hold: one for each axis, and one more for a list and for given trips.
+const MOST_LEAF_REGISTERS: usize = 8;
 
-/// A node that is to be planned.
-#[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
-    pub node: &'a Node,
-    /// Whether all of its trips are made, as against a stretch that is known only at run time.
-    pub is_whole: bool,
-    /// The stride of the loop that it is the body of.
-    pub outer_stride: Option<i64>,
+/// The loops around a node that are still to be planned.
+#[derive(Clone, Default)]
+pub(super) struct Around {
+    pub axes: Vec<Axis>,
+    pub origin: Sides<i64>,
+    /// Whether their moves may be made in any order. It means nothing while there are no axes.
+    pub is_free: bool,
 }
 
-impl<'a> Site<'a> {
-    pub fn whole(node: &'a Node) -> Self {
-        Self { node, is_whole: true, outer_stride: None }
-    }
-
-    pub fn part(node: &'a Node) -> Self {
-        Self { node, is_whole: false, outer_stride: None }
+impl Around {
+    pub fn shifted(self, offsets: Sides<i64>) -> Self {
+        Self { origin: [TO, FROM].map(|side| self.origin[side].wrapping_add(offsets[side])), ..self }
     }
 }
 
 pub(super) struct Planner {
     pub operation: Operation,
     pub cpu: Cpu,
-    /// About how much cache the user's side of one item takes.
-    pub footprint: u64,
-    /// The packed bytes of one item.
-    pub message_size: u64,
-    /// Whether the routine moves ranges, which are pieces of a message, instead of all of it.
-    pub is_for_ranges: bool,
-    /// Nodes that are used more than once, by id, with their function once they have one.
+    pub situation: Situation,
+    pub chooser: Chooser,
+    pub lists: Lists,
+    pub plan: Plan,
+    /// The ids of the nodes that are used more than once.
     shared: HashSet<usize>,
-    shared_functions: HashMap<usize, usize>,
-    /// What strategies have worked out about a node, for both directions to use. The node is kept
-    /// so that its id is not reused.
-    memos: HashMap<(usize, TypeId), (Node, Box<dyn Any>)>,
-    steps: usize,
+    /// The function for the whole of a node.
+    functions: HashMap<Node, usize>,
+    work: usize,
     depth: usize,
-    plan: Plan,
 }
 
 impl Planner {
-    pub fn new(items: &Items, cpu: Cpu, is_for_ranges: bool) -> Self {
-        let plan = Plan {
-            functions: Vec::new(),
-            tables: Vec::new(),
-            table_bytes: 0,
-            trips_per_item: items.trips_per_item,
-            item_footprint: items.item.summary().footprint(),
-            is_for_ranges,
-        };
+    pub fn new(cpu: Cpu, situation: Situation, chooser: Chooser, shared: HashSet<usize>) -> Self {
+        let (lists, plan, functions) = Default::default();
         Self {
             operation: Operation::Pack,
             cpu,
-            footprint: items.item.summary().footprint(),
-            message_size: items.item.size(),
-            is_for_ranges,
-            shared: items.item.shared_below(),
-            shared_functions: HashMap::default(),
-            memos: HashMap::default(),
-            steps: 0,
-            depth: 0,
+            situation,
+            chooser,
+            lists,
             plan,
+            shared,
+            functions,
+            work: 0,
+            depth: 0,
         }
     }
 
     pub fn start(&mut self, operation: Operation) {
-        (self.operation, self.steps) = (operation, 0);
-        self.shared_functions.clear();
-    }
-
-    pub fn finish(self) -> Plan {
-        self.plan
-    }
-
-    /// Adds a function, and returns its number.
-    pub fn define(&mut self, role: Role, site: Site) -> usize {
-        let step = self.step(site);
-        self.plan.functions.push(Function { operation: self.operation, role, step });
-        self.plan.functions.len() - 1
-    }
-
-    /// Plans a node with the first strategy that takes it.
-    pub fn step(&mut self, site: Site) -> Rc<Step> {
-        (self.steps, self.depth) = (self.steps + 1, self.depth + 1);
-        let chosen = STRATEGIES.iter().find_map(|(name, plan)| Some((*name, plan(self, site)?)));
-        self.depth -= 1;
-        let (strategy, method) = chosen.expect("the plain strategies take every node between them");
-        Rc::new(Step { strategy, node: site.node.clone(), is_whole: site.is_whole, method })
+        (self.operation, self.work) = (operation, 0);
+        self.functions.clear();
     }
 
     pub fn has_budget(&self) -> bool {
-        self.steps < MOST_STEPS && self.depth < DEEPEST
+        self.work < MOST_WORK && self.depth < DEEPEST
     }
 
-    /// The number of the function for a node that is used more than once.
-    pub fn shared_function(&mut self, node: &Node) -> Option<usize> {
-        let known = self.shared_functions.get(&node.id()).copied();
-        if known.is_some() || !self.shared.remove(&node.id()) {
-            return known;
+    /// Offers `step` to callers.
+    pub fn export(&mut self, role: Role, step: Step) {
+        let function = self.function(step);
+        self.plan.roles.push((role, function));
+    }
+
+    /// The number of a function that makes `step`.
+    fn function(&mut self, step: Step) -> usize {
+        match step {
+            Step::Call { callee: Callee::Function(number), .. } => number,
+            _ => self.define(step, false),
         }
-        let function = self.define(Role::Shared, Site::whole(node));
-        self.shared.insert(node.id());
-        self.shared_functions.insert(node.id(), function);
-        Some(function)
     }
 
-    /// The straight-line code for a node, if it takes at most `limit` moves.
-    pub fn moves(&self, node: &Node, limit: usize) -> Option<Moves> {
-        Moves::exact(node, self.operation, self.cpu, limit)
+    fn define(&mut self, step: Step, is_leaf: bool) -> usize {
+        let choices = self.chooser.choices.as_mut().map(std::mem::take).unwrap_or_default();
+        memory::will_allocate(64 << 10);
+        self.plan.functions.push(Function { operation: self.operation, step, is_leaf, choices });
+        self.plan.functions.len() - 1
+    }
+
+    pub fn whole(&mut self, node: &Node) -> Step {
+        self.step(node, Trips::Exactly(node.trips()), Around::default())
+    }
+
+    /// Plans `trips` of `node`, which are all of them or else given, inside `around`.
+    pub fn step(&mut self, node: &Node, trips: Trips, around: Around) -> Step {
+        self.depth += 1;
+        let step = self.descend(node, trips, around);
+        self.depth -= 1;
+        self.work += if matches!(step, Step::Call { callee: Callee::Function(_), .. }) { 1 } else { 8 };
+        step
     }
 
     /// Whether the trips of `node` may be made in any order.
@@ -134,32 +129,202 @@ impl Planner {
         matches!(self.operation, Operation::Pack | Operation::Copy) || node.is_disjoint()
     }
 
-    /// Whether stores may bypass the caches. A range is packed into a buffer that is about to be used.
-    pub fn may_stream(&self) -> bool {
-        !(self.is_for_ranges && self.operation == Operation::Pack)
-    }
-
-    /// Counts memory that a table owns beyond its entries.
-    pub fn count_bytes(&mut self, bytes: usize) {
-        self.plan.table_bytes += bytes;
-    }
-
-    /// Keeps a table for as long as the code lives.
-    pub fn table<T: Send + Sync + 'static>(&mut self, name: &'static str, entries: Vec<T>) -> Symbol {
-        let symbol = Symbol { name, address: entries.as_ptr().expose_provenance() };
-        self.plan.table_bytes += size_of::<T>() * entries.capacity();
-        self.plan.tables.push(Box::new(entries));
-        symbol
-    }
-
-    /// Works out one thing of each type for a node, once.
-    pub fn memo<T: Clone + 'static>(&mut self, node: &Node, work_out: impl FnOnce(&mut Self) -> T) -> T {
-        let key = (node.id(), TypeId::of::<T>());
-        if let Some(known) = self.memos.get(&key).and_then(|(_, known)| known.downcast_ref::<T>()) {
-            return known.clone();
+    fn descend(&mut self, node: &Node, trips: Trips, mut around: Around) -> Step {
+        if !self.has_budget() {
+            return plain_loops(around, self.interpreted(node, trips));
         }
-        let value = work_out(self);
-        self.memos.insert(key, (node.clone(), Box::new(value.clone())));
-        value
+        if let Some(cell) = trips.exact().and_then(|_| self.cell(node, around.axes.is_empty())) {
+            let is_free = if around.axes.is_empty() { self.may_reorder(node) } else { around.is_free };
+            return self.nest(Nest { axes: around.axes, cell, origin: around.origin, is_free });
+        }
+        if around.axes.is_empty() {
+            around.is_free = self.may_reorder(node);
+        }
+        let is_listed = around.axes.iter().any(|axis| axis.list.is_some());
+        // Trips that have to keep their order would keep that of the loops inside them too.
+        let is_held_back = !around.is_free && !node.summary().ascending && node.is_disjoint();
+        // The trips around it share cache lines, as the columns of a matrix do.
+        let user = usize::from(!self.operation.writes_user_memory());
+        let is_interleaved = around.is_free && around.axes.iter().any(|axis| axis.spacing(user) < LINE);
+        let inside = match node.kind() {
+            _ if is_held_back && !around.axes.is_empty() => self.whole(node),
+            Kind::Run { element, .. } => return self.run(*element, trips, around),
+            Kind::Loop { stride, body, .. } => {
+                around.axes.push(Axis::strided(trips, self.operation.sides(*stride, body.size() as i64)));
+                return self.descend(body, Trips::Exactly(body.trips()), around);
+            }
+            Kind::Table { .. } | Kind::Ragged { .. } if is_listed => self.whole(node),
+            Kind::Table { .. } | Kind::Ragged { .. } => {
+                return self.list(node, trips, around, is_interleaved);
+            }
+            Kind::Sequence { parts } if parts.len() > LONGEST_WRITTEN_OUT => self.members(node),
+            Kind::Sequence { parts } => {
+                // Each member then gets those loops for itself, and can be tiled with them.
+                let (outside, inside) =
+                    if is_interleaved { (Around::default(), around) } else { (around, Around::default()) };
+                let member = |part: &Part| {
+                    let inside =
+                        inside.clone().shifted(self.operation.sides(part.offset, part.packed_offset as i64));
+                    let trips = Trips::Exactly(part.node.trips());
+                    match inside.axes.is_empty() && self.shared.contains(&part.node.id()) {
+                        true => plain_loops(
+                            inside,
+                            Step::Call { callee: Callee::Function(self.function_for(&part.node)), trips },
+                        ),
+                        false => self.step(&part.node, trips, inside),
+                    }
+                };
+                return plain_loops(outside, Step::Sequence(parts.iter().map(member).collect()));
+            }
+        };
+        plain_loops(around, inside)
     }
+
+    /// The moves of a node that is small enough to be a cell. A loop never is: it is an axis.
+    fn cell(&self, node: &Node, is_outermost: bool) -> Option<Vec<Move>> {
+        let widest = Target::new(self.cpu, self.operation, node.summary().element.into_iter());
+        let most = match node.kind() {
+            Kind::Run { .. } | Kind::Loop { .. } => return None,
+            Kind::Table { .. } if !is_outermost => LONGEST_TABLE_IN_CELL.min(most_unrolled(widest)),
+            _ => most_unrolled(widest),
+        };
+        let is_small = node.summary().span() < REACH / 2 && node.size() <= most * widest.vector_bytes();
+        let moves = moves_of(&node.few_runs(most).filter(|_| is_small)?, self.operation);
+        let target = self.target(&moves);
+        let stores = |one: &Move| match target.has_vector_form(one.element) {
+            true => one.bytes.div_ceil(target.vector_bytes()),
+            false => one.bytes / one.element.size(),
+        };
+        let fits = moves.iter().map(stores).sum::<u64>() <= most_unrolled(target);
+        (fits && moves.iter().all(|one| target.takes(one.element))).then_some(moves)
+    }
+
+    fn target(&self, cell: &[Move]) -> Target {
+        Target::new(self.cpu, self.operation, cell.iter().map(|one| one.element))
+    }
+
+    /// A run is one more axis, around a cell of one element.
+    fn run(&mut self, element: Element, trips: Trips, mut around: Around) -> Step {
+        let cell = moves_of(&[Run { offset: 0, element, count: 1 }], self.operation);
+        if !self.target(&cell).takes(cell[0].element) {
+            let kernel = elements::kernel(self.operation, element).expect("checked by `Program::supports`");
+            let callee = Callee::Kernel(Symbol { name: "elements", address: kernel as usize }, None);
+            return plain_loops(around, Step::Call { callee, trips });
+        }
+        around.axes.push(Axis::strided(
+            trips,
+            self.operation.sides(element.size() as i64, element.packed_size() as i64),
+        ));
+        self.nest(Nest { axes: around.axes, cell, origin: around.origin, is_free: around.is_free })
+    }
+
+    pub fn nest(&mut self, nest: Nest) -> Step {
+        let (target, mut nest) = (self.target(&nest.cell), nest.reshaped());
+        let mut outside = Around::default();
+        if let Some(row) =
+            nest.axes.last().filter(|_| nest.ends_in_a_row() && nest.cell[0].element == Element::Byte)
+            && nest.cell[0].bytes == 1
+            && self.is_for_memcpy(row.trips, nest.axes.len() == 1 && self.depth == 1, target)
+        {
+            let memcpy = Symbol { name: "memcpy", address: libc::memcpy as *const () as usize };
+            let call = Step::Call { callee: Callee::Kernel(memcpy, None), trips: row.trips };
+            nest.axes.pop();
+            return plain_loops(Around { axes: nest.axes, origin: nest.origin, is_free: false }, call);
+        }
+        let registers =
+            |axis: &Axis| 1 + usize::from(axis.list.is_some()) + usize::from(axis.trips.exact().is_none());
+        while nest.axes.iter().map(registers).sum::<usize>() > MOST_LEAF_REGISTERS {
+            let furthest = (0..nest.axes.len())
+                .max_by_key(|&axis| nest.axes[axis].least_spacing())
+                .filter(|_| nest.is_free)
+                .unwrap_or(0);
+            outside.axes.push(nest.axes.remove(furthest));
+        }
+        let body = Box::new(LoopPlanner::new(&nest, target, self.situation).plan(&mut self.chooser));
+        let trips = nest
+            .axes
+            .iter()
+            .map(|axis| axis.trips)
+            .find(|trips| trips.exact().is_none())
+            .unwrap_or(Trips::Exactly(0));
+        let step = Step::Nest { axes: nest.axes, origin: nest.origin, body };
+        plain_loops(
+            outside,
+            if target.is_wide {
+                Step::Call { callee: Callee::Function(self.define(step, true)), trips }
+            } else {
+                step
+            },
+        )
+    }
+
+    /// The C library knows best how to move one long block, and has wider vectors than Cranelift.
+    fn is_for_memcpy(&self, bytes: Trips, is_alone: bool, target: Target) -> bool {
+        match bytes {
+            _ if !target.is_wide => true,
+            Trips::Exactly(bytes) => is_alone && bytes >= 2048,
+            Trips::Given(bytes) => is_alone || bytes < 4096 || !self.situation.streams,
+        }
+    }
+
+    /// The number of the function for the whole of a node, which is planned only once.
+    fn function_for(&mut self, node: &Node) -> usize {
+        self.functions.get(node).copied().unwrap_or_else(|| {
+            let step = self.whole(node);
+            let function = self.function(step);
+            self.functions.make_room(1);
+            self.functions.insert(node.clone(), function);
+            function
+        })
+    }
+
+    fn members(&mut self, node: &Node) -> Step {
+        let (trips, mut different) = (Trips::Exactly(node.trips()), HashSet::default());
+        if node.links().any(|member| different.insert(member) && different.len() > MOST_WORK) {
+            return self.interpreted(node, trips);
+        }
+        let operation = self.operation;
+        let call = |trip| {
+            let member = node.child(trip);
+            (self.function_for(member.node), operation.sides(member.offset, node.packed_offset(trip) as i64))
+        };
+        let calls = memory::collect((0..node.trips()).map(call));
+        let bytes = size_of_val(&calls[..]);
+        let table =
+            self.plan.tables.keep("members", Members { calls, entries: self.plan.entries.clone() }, bytes);
+        let kernel = Symbol { name: "call each", address: members::run as *const () as usize };
+        Step::Call { callee: Callee::Kernel(kernel, Some(table)), trips }
+    }
+
+    /// What would take unbounded code stays data, and generated code calls the interpreter on it.
+    fn interpreted(&mut self, node: &Node, trips: Trips) -> Step {
+        unsafe extern "C" fn run(
+            to: usize,
+            from: usize,
+            count: u64,
+            first: u64,
+            (operation, node): &(Operation, Node),
+        ) {
+            let (user, packed) = operation.destination_first(to, from);
+            // The first trip of a loop is wherever the caller points.
+            let first = if node.pitch().is_some() { 0 } else { first };
+            // SAFETY: generated code passes on the place and the trips that its own caller vouched for.
+            unsafe { interpret(*operation, node, user, packed, first..first + count) }
+        }
+        let kernel = Symbol { name: "interpreter", address: run as *const () as usize };
+        let job = self.plan.tables.keep("description", (self.operation, node.clone()), 0);
+        Step::Call { callee: Callee::Kernel(kernel, Some(job)), trips }
+    }
+}
+
+/// `step` in the loops of `around`, one trip at a time and in their order.
+pub(super) fn plain_loops(Around { axes, origin, .. }: Around, step: Step) -> Step {
+    if axes.is_empty() && origin == [0; 2] {
+        return step;
+    }
+    let body = axes.iter().enumerate().rev().fold(Level::Step(step), |body, (number, axis)| {
+        let (stages, applies_list) = (vec![Stage { tile: 1, body }], axis.list.is_some());
+        Level::Loop(Loop { axis: number, stages, overlaps: false, applies_list, alignment: None })
+    });
+    Step::Nest { axes, origin, body: Box::new(body) }
 }

@@ -1,92 +1,140 @@
-//! Lists of numbers that generated code reads, each as narrow as its values allow.
+//! The tables that generated code reads, and what keeps them alive.
 
-use cranelift_codegen::ir::Value;
+use std::any::Any;
 
-use super::Planner;
-use crate::description::Node;
-use crate::lower::{Address, Count, Emitter, Place, Symbol};
+use foldhash::HashMap;
 
-/// Unsigned numbers of one width.
-#[derive(Clone, Copy)]
-pub(super) struct Column {
-    symbol: Symbol,
-    width: usize,
+use super::hints::LOOKAHEAD_ROWS;
+use super::step::{Column, List, Table};
+use super::{Axis, Sides, Symbol, Trips};
+use crate::description::{Kind, Node};
+use crate::guest::memory::{self, MakeRoom};
+use crate::operation::Operation;
+
+/// Whatever the code of one plan points at.
+#[derive(Default)]
+pub(crate) struct Tables {
+    kept: Vec<Box<dyn Any + Send + Sync>>,
+    pub bytes: usize,
 }
 
-impl Column {
-    pub fn new(planner: &mut Planner, name: &'static str, values: impl Iterator<Item = u64> + Clone) -> Self {
-        let (symbol, width) = match values.clone().fold(0, |bits, value| bits | value) {
-            ..=0xff => (planner.table(name, values.map(|value| value as u8).collect()), 1),
-            0x100..=0xffff => (planner.table(name, values.map(|value| value as u16).collect()), 2),
-            0x1_0000..=0xffff_ffff => (planner.table(name, values.map(|value| value as u32).collect()), 4),
-            _ => (planner.table(name, values.collect()), 8),
-        };
-        Self { symbol, width }
+impl Tables {
+    /// `owned_bytes` is the memory that `table` points at in its turn.
+    pub(super) fn keep(
+        &mut self,
+        name: &'static str,
+        table: impl Any + Send + Sync,
+        owned_bytes: usize,
+    ) -> Symbol {
+        let table = Box::new(table);
+        let address = (&raw const *table).expose_provenance();
+        self.bytes += size_of_val(&*table) + owned_bytes;
+        memory::push(&mut self.kept, table);
+        Symbol { name, address }
     }
 
-    /// A cursor that starts at entry number `first`.
-    pub fn cursor(self, emitter: &mut Emitter, first: Count) -> (Address, i64) {
-        let start = emitter.symbol(self.symbol);
-        (emitter.indexed(start, first, self.width as i64), self.width as i64)
-    }
-
-    pub fn read(self, emitter: &mut Emitter, cursor: Address) -> Value {
-        emitter.load_entry(self.width, cursor)
-    }
-
-    /// Reads `count` entries, two to a load where they fit: a gather is bound by its loads.
-    pub fn read_many(self, emitter: &mut Emitter, cursor: Address, count: usize) -> Vec<Value> {
-        let mut entries = Vec::new();
-        while entries.len() < count {
-            let at = cursor.plus((entries.len() * self.width) as i64);
-            if self.width < 8 && entries.len() + 1 < count {
-                let pair = emitter.load_entry(2 * self.width, at);
-                entries.extend(emitter.halves(pair, self.width));
-            } else {
-                entries.push(self.read(emitter, at));
-            }
+    /// Keeps numbers, each in as few bytes as the largest takes.
+    pub(super) fn numbers(
+        &mut self,
+        name: &'static str,
+        numbers: impl Iterator<Item = u64> + Clone,
+    ) -> Table {
+        let (count, bits) = numbers.clone().fold((0, 0), |(count, bits), number| (count + 1, bits | number));
+        macro_rules! of {
+            ($type:ty) => {{
+                let mut entries: Vec<$type> = memory::with_capacity(count + 2 * LOOKAHEAD_ROWS as usize);
+                numbers.for_each(|number| entries.push(number as $type));
+                entries.resize(entries.capacity(), 0);
+                let (address, bytes) = (entries.as_ptr().expose_provenance(), size_of_val(&entries[..]));
+                self.keep(name, entries, bytes);
+                Table { entries: Some(Symbol { name, address }), width: size_of::<$type>() as u8 }
+            }};
         }
-        entries
+        match bits {
+            ..=0xffff => of!(u16),
+            0x1_0000..=0xffff_ffff => of!(u32),
+            _ => of!(u64),
+        }
     }
 }
 
-/// Offsets in user memory, counted from the lowest in the largest unit that an address can scale by.
+/// The offsets of a node's trips in user memory, counted from the lowest.
 #[derive(Clone, Copy)]
-pub(super) struct Offsets {
-    pub column: Column,
+struct Offsets {
+    table: Table,
+    user: Column,
+    /// Where each trip is packed, if they are listed in another order.
+    packed: Option<Column>,
     lowest: i64,
-    unit: i64,
+}
+
+/// What has been worked out about each list, so that packing and unpacking share it. Each node is kept, or its
+/// id could be reused.
+#[derive(Default)]
+pub(super) struct Lists(HashMap<(usize, &'static str), Made>);
+
+type Made = (Node, Box<dyn Any>);
+
+impl Lists {
+    /// Makes the thing that is called `name` for a node, unless it has been made before.
+    pub fn once<T: Any + Clone>(&mut self, node: &Node, name: &'static str, make: impl FnOnce() -> T) -> T {
+        self.0.make_room(1);
+        let (_, made) = self.0.entry((node.id(), name)).or_insert_with(|| (node.clone(), Box::new(make())));
+        made.downcast_ref::<T>().expect("a name goes with one type").clone()
+    }
+
+    /// The axis of a table or a ragged table, and its origin. With `by_address` the trips of a table are taken
+    /// in the order in which they lie in user memory.
+    pub fn axis(
+        &mut self,
+        tables: &mut Tables,
+        node: &Node,
+        trips: Trips,
+        by_address: bool,
+        operation: Operation,
+    ) -> (Axis, Sides<i64>) {
+        let name = if by_address { "offsets by address" } else { "offsets" };
+        let Offsets { table, user, packed, lowest } =
+            self.once(node, name, || Offsets::new(tables, node, by_address));
+        let stride = if packed.is_some() || matches!(node.kind(), Kind::Ragged { .. }) {
+            0
+        } else {
+            node.trip_size() as i64
+        };
+        let list = List {
+            table,
+            row_bytes: table.width << u8::from(by_address),
+            columns: operation.sides(Some(user), packed),
+        };
+        (Axis { trips, strides: operation.sides(0, stride), list: Some(list) }, operation.sides(lowest, 0))
+    }
 }
 
 impl Offsets {
-    pub fn new(planner: &mut Planner, offsets: impl Iterator<Item = i64> + Clone) -> Self {
+    fn new(tables: &mut Tables, node: &Node, by_address: bool) -> Self {
+        let offsets = node.offsets().iter().copied();
         let (lowest, bits) =
-            offsets.clone().fold((0, 8), |(lowest, bits), offset| (offset.min(lowest), bits | offset));
-        let shift = bits.trailing_zeros();
-        let column = Column::new(planner, "offsets", offsets.map(|offset| offset.abs_diff(lowest) >> shift));
-        Self { column, lowest, unit: 1 << shift }
-    }
-
-    /// The offsets of a node's trips.
-    pub fn of(planner: &mut Planner, node: &Node) -> Self {
-        planner.memo(node, |planner| Self::new(planner, node.children().map(|child| child.offset)))
-    }
-
-    /// The place of the trip that `cursor` points at, where `at` is that of the node.
-    pub fn locate(self, emitter: &mut Emitter, at: Place, cursor: Address) -> Place {
-        let index = self.column.read(emitter, cursor);
-        self.place(emitter, at, index)
-    }
-
-    /// `address` plus the offset that `cursor` points at.
-    pub fn add_to(self, emitter: &mut Emitter, address: Address, cursor: Address) -> Address {
-        let index = Count::Runtime(self.column.read(emitter, cursor));
-        emitter.indexed(address.plus(self.lowest), index, self.unit)
-    }
-
-    /// [`Self::locate`], for an entry that has been read.
-    pub fn place(self, emitter: &mut Emitter, at: Place, index: Value) -> Place {
-        let lowest = emitter.shifted(at, self.lowest, 0);
-        emitter.displaced(lowest, index, self.unit)
+            offsets.clone().fold((0, 1 << 20), |(lowest, bits), offset| (offset.min(lowest), bits | offset));
+        // An address can scale its index by up to 8.
+        let (shift, summary) = (bits.trailing_zeros().min(3), node.summary());
+        let entries = offsets.map(|offset| offset.abs_diff(lowest) >> shift);
+        let is_sorted = by_address || node.offsets().is_sorted();
+        let spacing =
+            summary.span().saturating_sub(node.child(0).node.summary().span()).div_ceil(node.trips());
+        let user =
+            Column { index: 0, scale: 1 << shift, spacing, alignment: 1 << bits.trailing_zeros(), is_sorted };
+        if !by_address {
+            return Self { table: tables.numbers("offsets", entries), user, packed: None, lowest };
+        }
+        let size = node.trip_size();
+        let mut rows = memory::collect(entries.zip(0..).map(|(entry, trip)| [entry, trip * size]));
+        rows.sort_unstable_by_key(|row| row[0]);
+        let packed = Column { index: 1, scale: 1, spacing: size, alignment: 1, is_sorted: false };
+        Self {
+            table: tables.numbers("offsets", rows.as_flattened().iter().copied()),
+            user,
+            packed: Some(packed),
+            lowest,
+        }
     }
 }

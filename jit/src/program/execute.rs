@@ -1,14 +1,17 @@
 //! Carries out one call, with generated code where there is some and the interpreter elsewhere.
 
 use std::ops::Range;
+use std::ptr;
 
 use crate::compile::Code;
-use crate::description::{Kind, Node};
+use crate::description::{Element, Kind, Node, Part, Stretch};
 use crate::interpreter::interpret;
+use crate::kernels::Entry;
 use crate::operation::Operation;
-use crate::plan::{Items, Role};
+use crate::plan::Message;
 
-/// One call. `user` is the address of the byte that the first item packs first.
+/// One call. `user` is the address of the byte that the first item packs first. `packed` is where the first byte
+/// that the call moves is packed or, for a copy, what `user` is in the source.
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
     pub operation: Operation,
@@ -19,26 +22,15 @@ pub(super) struct Call<'a> {
 
 impl Call<'_> {
     /// # Safety
-    /// Both sides are valid for `count` items, and do not overlap.
-    pub unsafe fn whole(self, items: &Items, count: u64) {
-        let extent = items.extent;
-        let function = |role| self.code.and_then(|code| code.function(self.operation, role));
-        let many = function(Role::Items).filter(|_| count > 1).map(|function| (function, items.batch()));
-        let Some((function, batch)) = many.or_else(|| Some((function(Role::OneItem)?, 1))) else {
-            // SAFETY: passed on from the caller.
-            return unsafe {
-                interpret(self.operation, &items.all, self.user, self.packed, 0..count * items.trips_per_item)
-            };
-        };
-        let packed_step = self.operation.packed_side(extent as usize, items.item.size() as usize);
-        for first in (0..count as usize).step_by(batch as usize) {
-            let user = self.user.wrapping_add(first.wrapping_mul(extent as usize));
-            let packed = self.packed.wrapping_add(first.wrapping_mul(packed_step));
-            // The code for one item is told of them all, as a hint.
-            let items =
-                if many.is_some() { (count as usize - first).min(batch as usize) } else { count as usize };
-            // SAFETY: the items that it moves are among those that the caller vouches for, and at most a batch.
-            unsafe { (function.entry)(user, packed, items, 0) };
+    /// Both sides are valid for `count` items, which is a count of the message, and do not overlap.
+    pub unsafe fn whole(self, message: &Message, count: u64) {
+        let trips = message.trips.exact().unwrap_or(count * message.trips_per_item);
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self.code.and_then(|code| code.whole(self.operation)) {
+                Some(entry) => self.enter(entry, &message.root, 0, 0..trips),
+                None => interpret(self.operation, &message.root, self.user, self.packed, 0..trips),
+            }
         }
     }
 
@@ -46,49 +38,81 @@ impl Call<'_> {
     /// Both sides are valid for the packed bytes `bytes` of `root`, and do not overlap.
     pub unsafe fn range(mut self, root: &Node, bytes: Range<u64>) {
         // SAFETY: `split` gives only trips that lie within `bytes`.
-        root.split(0, bytes, &mut |node, offset, trips| unsafe { self.trips(node, offset, trips) });
+        root.split(0, bytes, &mut |stretch| unsafe { self.stretch(stretch) });
     }
 
-    /// Makes some trips of the node at `offset`, and moves on in the packed stream.
-    unsafe fn trips(&mut self, node: &Node, offset: i64, trips: Range<u64>) {
-        let user = self.user.wrapping_add(offset as usize);
-        let function = self.code.and_then(|code| code.function(self.operation, Role::Trips(node.id())));
-        let (operation, start) =
-            (self.operation, self.packed.wrapping_sub(node.packed_offset(trips.start) as usize));
-        let packed_at = |trip| start.wrapping_add(node.packed_offset(trip) as usize);
+    /// The user's and the packed side, `user` and `packed` bytes on.
+    #[inline(always)]
+    fn at(self, user: i64, packed: u64) -> (usize, usize) {
+        (
+            self.user.wrapping_add(user as usize),
+            self.packed.wrapping_add(self.operation.packed_side(user as usize, packed as usize)),
+        )
+    }
+
+    /// Has `entry` make some trips of the node at `offset`.
+    #[inline(always)]
+    unsafe fn enter(self, entry: Entry, node: &Node, offset: i64, trips: Range<u64>) {
+        let mut first = trips.start;
+        // Only the loop over the items can be asked for more trips than it has.
+        while first < trips.end {
+            let count = (trips.end - first).min(node.trips());
+            let (user, packed) = match node.pitch() {
+                Some(pitch) => self
+                    .at(offset.wrapping_add(first as i64 * pitch), (first - trips.start) * node.trip_size()),
+                None => self.at(offset, 0),
+            };
+            let (to, from) = self.operation.destination_first(user, packed);
+            // SAFETY: these trips are among those that the caller vouches for.
+            unsafe {
+                entry(to, from, count as usize, if node.pitch().is_some() { 0 } else { first as usize })
+            };
+            first += count;
+        }
+    }
+
+    /// Makes a stretch, and moves on in the packed stream.
+    #[inline(always)]
+    unsafe fn stretch(&mut self, Stretch { node, offset, trips, size }: Stretch) {
         // SAFETY: every call covers a part of `trips`, at its own place on both sides.
         unsafe {
-            match (function, node.pitch(), node.kind()) {
-                // Only the loop over the items can be asked for more trips than it has.
-                (Some(function), Some(pitch), _) => {
-                    for first in trips.clone().step_by(node.trips() as usize) {
-                        let user = user.wrapping_add((first as i64 * pitch) as usize);
-                        (function.entry)(
-                            user,
-                            packed_at(first),
-                            (trips.end - first).min(node.trips()) as usize,
-                            0,
-                        );
-                    }
+            match (node.kind(), self.code) {
+                (Kind::Run { element: Element::Byte, .. }, _) => {
+                    let (user, packed) = self.at(offset.wrapping_add(trips.start as i64), 0);
+                    let (to, from) = self.operation.destination_first(user, packed);
+                    ptr::copy_nonoverlapping(
+                        ptr::with_exposed_provenance::<u8>(from),
+                        ptr::with_exposed_provenance_mut(to),
+                        size as usize,
+                    );
                 }
-                (Some(function), None, _) => {
-                    let first = trips.start.next_multiple_of(function.granule).min(trips.end);
-                    let ragged_end = if trips.end == node.trips() { 0 } else { trips.end % function.granule };
-                    let end = (trips.end - ragged_end).max(first);
-                    interpret(operation, node, user, self.packed, trips.start..first);
-                    if first < end {
-                        (function.entry)(user, packed_at(first), (end - first) as usize, first as usize);
-                    }
-                    interpret(operation, node, user, packed_at(end), end..trips.end);
+                (Kind::Sequence { parts }, Some(_)) => {
+                    return self.members(&parts[trips.start as usize..trips.end as usize], offset);
                 }
-                (None, _, Kind::Sequence { .. }) if self.code.is_some() => {
-                    for child in trips.clone().map(|trip| node.child(trip)) {
-                        self.trips(child.node, offset.wrapping_add(child.offset), 0..child.trips);
-                    }
+                (_, Some(code)) if let Some(entry) = code.trips_of(node) => {
+                    self.enter(entry, node, offset, trips)
                 }
-                _ => interpret(operation, node, user, self.packed, trips.clone()),
+                _ => {
+                    let (user, packed) = self.at(offset, 0);
+                    interpret(self.operation, node, user, packed, trips);
+                }
             }
         }
-        self.packed = packed_at(trips.end);
+        self.packed = self.at(0, size).1;
+    }
+
+    /// Each member of a sequence has a function of its own.
+    unsafe fn members(&mut self, parts: &[Part], offset: i64) {
+        for Part { node, offset: further, .. } in parts {
+            // SAFETY: passed on from the caller.
+            unsafe {
+                self.stretch(Stretch {
+                    node,
+                    offset: offset.wrapping_add(*further),
+                    trips: 0..node.trips(),
+                    size: node.size(),
+                })
+            };
+        }
     }
 }

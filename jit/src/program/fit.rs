@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::ptr;
 
-use crate::description::{Element, Node};
+use crate::description::{Element, Node, Stretch};
 use crate::interpreter::{Leaf, walk};
 use crate::kernels::x87;
 use crate::operation::Operation;
@@ -28,11 +28,10 @@ pub(super) unsafe fn first_misfit(
     bytes: Range<u64>,
 ) -> Option<u64> {
     let (mut search, mut next) = (Search { operation, found: None }, packed);
-    root.split(0, bytes.clone(), &mut |node, offset, trips| {
-        let length = node.packed_offset(trips.end) - node.packed_offset(trips.start);
+    root.split(0, bytes.clone(), &mut |Stretch { node, offset, trips, size }| {
         // SAFETY: `split` gives only trips that lie within `bytes`, and the search only reads the source.
         unsafe { walk(&mut search, node, user.wrapping_add(offset as usize), next, trips) };
-        next += length as usize;
+        next += size as usize;
     });
     search.found.map(|address| bytes.start + (address - packed) as u64)
 }

@@ -1,35 +1,35 @@
 //! A layout that is ready to run: the front of this crate.
+//!
+//! A call finds the [`Variant`] for its routine and its count, has that compiled if it is due, and runs it.
+//! [`readying`] has the first two steps, and [`execute`] the last.
 
+mod between;
 mod cache;
+mod dump;
 mod execute;
 mod fit;
+mod readying;
 mod settings;
 mod shortcut;
+mod slot;
+mod variants;
 mod verify;
 
-use std::fs::File;
-use std::io::Write;
-use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::os::fd::FromRawFd;
-use std::sync::Arc;
-
-use strum::VariantArray;
 
 pub(crate) use cache::release_cache;
-use cache::{Key, Slot};
 use execute::Call;
 pub use settings::{Engine, Fallback, Mode, Settings};
 pub use shortcut::Direct;
-use shortcut::Shortcut;
+use shortcut::Shortcuts;
+use variants::Variants;
 
-use crate::compile::{Code, Stage, listing};
-use crate::cpu::{Architecture, Cpu, CpuLevel};
-use crate::description::{Element, Layout, Node};
-use crate::guest::{Memo, OutOfMemory, holding_float_exceptions, memory, on_own_stack};
+use crate::cpu::CpuLevel;
+use crate::description::{Element, Layout};
+use crate::guest::{OutOfMemory, memory};
 use crate::kernels::elements;
-use crate::operation::{Operation, Reduction};
-use crate::plan::{Items, Routine};
+use crate::operation::Operation;
+use crate::plan::{Message, Routine, natural_range};
 
 /// Why a call failed. It has left the destination as it was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,21 +51,28 @@ impl From<OutOfMemory> for Failure {
 
 /// Items of one layout, one extent apart, and the routines that have been needed for them so far.
 pub struct Program {
-    /// One for each operation, filled when it is compiled.
-    shortcuts: [Shortcut; 3 + Reduction::VARIANTS.len()],
+    /// They point into `variants`.
+    shortcuts: Shortcuts,
     layout: Layout,
     extent: i64,
     settings: Settings,
     /// What every call is checked against, if that was asked for.
     reference: Option<Layout>,
-    slots: [Memo<Arc<Slot>>; 4 + Reduction::VARIANTS.len()],
+    variants: Variants,
 }
 
 impl Program {
     /// Compiles nothing yet. `layout` is normalised; `reference` is the same before that.
     pub fn new(layout: Layout, extent: i64, mut settings: Settings, reference: Option<Layout>) -> Self {
         settings.level = settings.level.min(CpuLevel::detected());
-        Self { shortcuts: Default::default(), layout, extent, settings, reference, slots: Default::default() }
+        Self {
+            shortcuts: Shortcuts::default(),
+            layout,
+            extent,
+            settings,
+            reference,
+            variants: Variants::default(),
+        }
     }
 
     /// The layout of one item.
@@ -76,46 +83,14 @@ impl Program {
 
     /// Whether `operation` is defined on `element`. A program is run only with those that are.
     pub fn supports(operation: Operation, element: Element) -> bool {
-        elements::kernel(operation, element, CpuLevel::Baseline).is_some()
+        elements::kernel(operation, element).is_some()
     }
 
-    /// Readies a routine as its first use would: it is compiled now in [`Mode::Compile`] or with
-    /// `even_if_lazy`.
-    pub fn prepare(&self, routine: Routine, even_if_lazy: bool) -> Result<(), OutOfMemory> {
-        if let Some(slot) = self.slot(routine)? {
-            self.code(slot, routine, || even_if_lazy);
-        }
-        Ok(())
-    }
-
-    /// What would run a routine, which this readies.
-    pub fn engine(&self, routine: Routine) -> Engine {
-        let Ok(slot) = self.prepare(routine, false).and_then(|()| self.slot(routine)) else {
-            return Engine::Interpreter(Fallback::OutOfMemory);
-        };
-        match (slot.map(|slot| slot.outcome()), self.settings.mode) {
-            (_, Mode::Interpret) => Engine::Interpreter(Fallback::Requested),
-            (Some(None), Mode::Compile) => Engine::Interpreter(Fallback::OutOfMemory),
-            (Some(None), _) => Engine::Interpreter(Fallback::NotYetPaid),
-            (Some(Some(Err(fallback))), _) => Engine::Interpreter(fallback.clone()),
-            (None | Some(Some(Ok(_))), _) => Engine::Compiled(self.settings.level),
-        }
-    }
-
-    /// The text of one stage of a routine, for `cpu`.
-    pub fn dump(&self, stage: Stage, routine: Routine, cpu: Cpu) -> Result<String, OutOfMemory> {
-        let print = || {
-            let Some(item) = self.layout.node.as_ref().filter(|_| stage != Stage::Loops) else {
-                return memory::to_string(&self.layout);
-            };
-            let plan = Slot::private(self.key(item, routine)).plan(cpu);
-            if stage == Stage::Plan {
-                memory::to_string(plan)
-            } else {
-                listing(&plan, cpu, stage == Stage::Asm)
-            }
-        };
-        on_own_stack(|| holding_float_exceptions(print))
+    /// The smallest range of `count` items that runs at full speed. Their packed size fits an `i64`.
+    pub fn natural_range(&self, count: u64) -> Result<u64, OutOfMemory> {
+        memory::catching(|| {
+            self.layout.node.as_ref().map_or(0, |item| natural_range(item, self.extent, count))
+        })
     }
 
     /// Generated code that does all of [`Self::run`] in one call, if there is some yet. Where there is,
@@ -123,7 +98,7 @@ impl Program {
     /// caller's own copy of `self.first_byte(0)`.
     #[inline]
     pub fn direct(&self, operation: Operation, count: usize, first_byte: usize) -> Option<Direct> {
-        self.shortcuts[Shortcut::index(operation)].direct(operation, count, first_byte)
+        self.shortcuts.direct(operation, count, first_byte)
     }
 
     /// The address of the byte that is packed first.
@@ -145,31 +120,21 @@ impl Program {
         packed: usize,
         count: u64,
     ) -> Result<(), Failure> {
-        let (routine, packed) = match operation {
-            Operation::Pack | Operation::Unpack => (Routine::PackAndUnpack, packed),
-            Operation::Copy => (Routine::Copy, self.first_byte(packed)),
-            Operation::Accumulate(reduction) => (Routine::Accumulate(reduction), packed),
-        };
+        let (routine, bytes) = (Routine::whole(operation), 0..count * self.layout.size());
         // SAFETY: passed on from the caller.
         unsafe {
-            self.execute(
-                routine,
-                operation,
-                base,
-                packed,
-                count,
-                0..count * self.layout.size(),
-                |call, items| {
-                    call.whole(items, count);
-                },
-            )
+            self.execute(routine, self.call(operation, base, packed), count, bytes, |call, message| {
+                call.whole(message, count)
+            })
         }
     }
 
-    /// Packs or unpacks `bytes` of the packed stream of `count` items. `packed` is where they start.
+    /// Carries out `operation` on `bytes` of the packed stream of `count` items. `packed` is where they start
+    /// or, for a copy, the source's base.
     ///
     /// # Safety
     /// As for [`Self::run`]; `bytes` lie within the stream and cut no element that is converted.
+    #[inline(always)]
     pub unsafe fn run_range(
         &self,
         operation: Operation,
@@ -178,11 +143,11 @@ impl Program {
         count: u64,
         bytes: Range<u64>,
     ) -> Result<(), Failure> {
-        let routine = if operation == Operation::Pack { Routine::PackRange } else { Routine::UnpackRange };
+        let call = self.call(operation, base, packed);
         // SAFETY: passed on from the caller.
         unsafe {
-            self.execute(routine, operation, base, packed, count, bytes.clone(), |call, items| {
-                call.range(&items.all, bytes)
+            self.execute(Routine::Range(operation), call, count, bytes.clone(), |call, message| {
+                call.range(&message.root, bytes)
             })
         }
     }
@@ -196,13 +161,15 @@ impl Program {
         operation: Operation,
         base: usize,
         packed: usize,
+        count: u64,
         bytes: Range<u64>,
     ) -> Result<Option<u64>, OutOfMemory> {
-        let Some(slot) = self.slot(Routine::PackAndUnpack)?.filter(|_| !bytes.is_empty()) else {
+        let Some((_, slot)) = self.variant(Routine::PackAndUnpack, count)?.filter(|_| !bytes.is_empty())
+        else {
             return Ok(None);
         };
         // SAFETY: passed on from the caller.
-        Ok(unsafe { fit::first_misfit(operation, &slot.items.all, self.first_byte(base), packed, bytes) })
+        Ok(unsafe { fit::first_misfit(operation, &slot.message.root, self.first_byte(base), packed, bytes) })
     }
 
     /// Whether [`Self::first_misfit`] can find anything. This visits the whole description.
@@ -210,89 +177,49 @@ impl Program {
         self.layout.elements().any(|element| fit::can_misfit(operation, element))
     }
 
-    #[expect(clippy::too_many_arguments, reason = "the two public forms differ only in `body`")]
+    #[inline]
+    fn call(&self, operation: Operation, base: usize, packed: usize) -> Call<'static> {
+        Call {
+            operation,
+            user: self.first_byte(base),
+            packed: operation.packed_side(self.first_byte(packed), packed),
+            code: None,
+        }
+    }
+
+    #[inline(always)]
     unsafe fn execute(
         &self,
         routine: Routine,
-        operation: Operation,
-        base: usize,
-        packed: usize,
+        call: Call,
         count: u64,
         bytes: Range<u64>,
-        body: impl FnOnce(Call, &Items),
+        body: impl FnOnce(Call, &Message),
     ) -> Result<(), Failure> {
-        let Some(slot) = self.slot(routine)?.filter(|_| !bytes.is_empty()) else { return Ok(()) };
-        let code = self.code(slot, routine, || {
-            let item = slot.items.item.summary();
-            slot.has_earned_compiling((bytes.end - bytes.start) / (item.size / item.runs))
-        });
-        let call = Call { operation, user: self.first_byte(base), packed, code };
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let Some((variant, slot)) = self.variant(routine, count)? else { return Ok(()) };
+        if slot.outcome().is_none()
+            && self.is_due(routine, || slot.has_earned_compiling(bytes.end - bytes.start))
+        {
+            self.compile(slot);
+        }
+        if !matches!(routine, Routine::Range(_)) {
+            self.open_shortcuts(variant);
+        }
+        let call = Call { code: slot.code(), ..call };
         match &self.reference {
             None => {
-                body(call, &slot.items);
+                body(call, &slot.message);
                 Ok(())
             }
             // SAFETY: the reference selects the same bytes, for which the caller vouches.
             Some(reference) => unsafe {
                 verify::compare(call, &reference.clone().repeated(count, self.extent), bytes, || {
-                    body(call, &slot.items)
+                    body(call, &slot.message)
                 })
             },
-        }
-    }
-
-    /// `None` if the layout is empty.
-    fn slot(&self, routine: Routine) -> Result<Option<&Arc<Slot>>, OutOfMemory> {
-        let Some(item) = &self.layout.node else { return Ok(None) };
-        let cell = &self.slots[match routine {
-            Routine::PackAndUnpack => 0,
-            Routine::PackRange => 1,
-            Routine::UnpackRange => 2,
-            Routine::Copy => 3,
-            Routine::Accumulate(reduction) => 4 + reduction as usize,
-        }];
-        let find = || {
-            self.print_stages(routine);
-            let key = self.key(item, routine);
-            let is_private = self.settings.mode == Mode::Interpret || self.settings.sabotage;
-            if is_private { Slot::private(key) } else { Slot::shared(key) }
-        };
-        cell.get_or_try_init(|| on_own_stack(find)).map(Some)
-    }
-
-    fn key(&self, item: &Node, routine: Routine) -> Key {
-        Key { item: item.clone(), extent: self.extent, routine, level: self.settings.level }
-    }
-
-    /// The slot's code, compiled now if it is time. In lazy mode `is_due` says whether it is.
-    fn code<'a>(
-        &self,
-        slot: &'a Arc<Slot>,
-        routine: Routine,
-        is_due: impl FnOnce() -> bool,
-    ) -> Option<&'a Code> {
-        let mode = self.settings.mode;
-        if slot.outcome().is_none() && (mode == Mode::Compile || mode == Mode::Lazy && is_due()) {
-            slot.compile(self.settings.sabotage);
-        }
-        let code = slot.outcome()?.as_ref().ok()?;
-        for operation in routine.operations().filter(|_| self.reference.is_none()) {
-            self.shortcuts[Shortcut::index(operation)].open(operation, code, &slot.items, self.layout.offset);
-        }
-        Some(code)
-    }
-
-    fn print_stages(&self, routine: Routine) {
-        let Some(architecture) = Architecture::HOST else { return };
-        // SAFETY: the descriptor is only borrowed. `std::io::stderr` has a lock that a child can inherit.
-        let mut standard_error = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
-        for &stage in self.settings.dump {
-            let text = self.dump(stage, routine, Cpu::new(architecture, self.settings.level));
-            let text = text.as_deref().unwrap_or("there is too little memory to print it\n");
-            let extent = self.extent;
-            let report = format_args!("packjit: {stage} of {routine:?}, extent {extent}\n{text}");
-            // One write, so that the reports of two threads do not mix.
-            let _ = memory::catching(|| standard_error.write_all(memory::to_string(report).as_bytes()));
         }
     }
 }

@@ -2,10 +2,8 @@
 
 use std::any::Any;
 
-use cranelift_module::ModuleError;
-
-use crate::compile::Stage;
-use crate::cpu::CpuLevel;
+use crate::compile::{CompileError, Stage};
+use crate::cpu::{Caches, CpuLevel};
 
 /// When code is generated.
 #[derive(
@@ -24,7 +22,7 @@ use crate::cpu::CpuLevel;
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum Mode {
-    /// Pack and unpack at commit, and every other routine on first use.
+    /// Packing and unpacking one item at commit, and every other routine and size of message on first use.
     #[default]
     Compile,
     /// Once the time spent interpreting the layout, in all its packers, would have paid for it.
@@ -40,6 +38,10 @@ pub struct Settings {
     pub mode: Mode,
     /// The highest level that may be used, if the processor has it.
     pub level: CpuLevel,
+    /// The caches that plans are made for.
+    pub caches: Caches,
+    /// Which of the planner's candidates is taken, counted from the cheapest.
+    pub rank: usize,
     /// The stages that are printed on standard error when a routine is first needed.
     pub dump: &'static [Stage],
     /// Makes the compiler panic, to test the fallback.
@@ -90,11 +92,10 @@ pub enum Fallback {
 }
 
 impl Fallback {
-    pub(super) fn from_error(error: ModuleError) -> Self {
+    pub(super) fn from_error(error: CompileError) -> Self {
         match error {
-            ModuleError::Allocation { err } => Self::NoExecutableMemory(err.to_string()),
-            ModuleError::Compilation(error) => Self::CompilerFailed(format!("{error:?}")),
-            other => Self::CompilerFailed(other.to_string()),
+            CompileError::Memory(error) => Self::NoExecutableMemory(error.to_string()),
+            CompileError::Cranelift(error) => Self::CompilerFailed(format!("{error:?}")),
         }
     }
 

@@ -1,25 +1,31 @@
 //! The shortest way from a caller to generated code, which small messages depend on.
 
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
-use crate::compile::{Code, Entry};
-use crate::operation::Operation;
-use crate::plan::{Items, Role};
+use strum::VariantArray;
 
-/// One comparison says both that there is code and that it takes this many items.
-#[derive(Default)]
+use super::variants::Variant;
+use crate::kernels::Entry;
+use crate::operation::{Operation, Reduction};
+use crate::plan::Message;
+
+/// A function for whole messages, and the counts that it takes.
 pub(super) struct Shortcut {
-    most_items: AtomicUsize,
-    /// For one item, and for more.
-    entries: [AtomicPtr<()>; 2],
+    least: usize,
+    counts: usize,
+    trips_per_item: usize,
+    entry: Entry,
 }
+
+/// For each operation, the shortcut for one item, and the one that was last used for more.
+pub(super) struct Shortcuts([[AtomicPtr<Shortcut>; 2]; 3 + Reduction::VARIANTS.len()]);
 
 /// A whole call, ready to be made.
 #[derive(Clone, Copy)]
 pub struct Direct {
     entry: Entry,
     operation: Operation,
-    count: usize,
+    trips: usize,
     offset: usize,
 }
 
@@ -32,48 +38,81 @@ impl Direct {
     #[inline]
     pub unsafe fn run(self, base: usize, packed: usize) -> i32 {
         let packed = packed.wrapping_add(self.operation.packed_side(self.offset, 0));
-        // SAFETY: passed on from the caller; `count` is within what the entry takes.
-        unsafe { (self.entry)(base.wrapping_add(self.offset), packed, self.count, 0) }
+        let (to, from) = self.operation.destination_first(base.wrapping_add(self.offset), packed);
+        // SAFETY: passed on from the caller; the count is one that the entry takes.
+        unsafe { (self.entry)(to, from, self.trips, 0) }
     }
 }
 
-impl Shortcut {
+impl Default for Shortcuts {
+    fn default() -> Self {
+        unsafe extern "C" fn nothing(_: usize, _: usize, _: usize, _: usize) -> i32 {
+            0
+        }
+        /// It takes no count, so one comparison says both that there is code and that it fits.
+        static CLOSED: Shortcut = Shortcut { least: 0, counts: 0, trips_per_item: 0, entry: nothing };
+        Self(std::array::from_fn(|_| [(); 2].map(|()| AtomicPtr::new((&raw const CLOSED).cast_mut()))))
+    }
+}
+
+impl Shortcuts {
     #[inline]
-    pub fn index(operation: Operation) -> usize {
-        match operation {
+    fn current(&self, operation: Operation, count: usize) -> &AtomicPtr<Shortcut> {
+        let index = match operation {
             Operation::Pack => 0,
             Operation::Unpack => 1,
             Operation::Copy => 2,
             Operation::Accumulate(reduction) => 3 + reduction as usize,
-        }
+        };
+        &self.0[index][usize::from(count != 1)]
     }
 
     #[inline]
     pub fn direct(&self, operation: Operation, count: usize, offset: usize) -> Option<Direct> {
-        (count.wrapping_sub(1) < self.most_items.load(Ordering::Acquire)).then(|| {
-            let entry = self.entries[usize::from(count != 1)].load(Ordering::Relaxed);
-            // SAFETY: `open` stores both entries before it raises `most_items` from 0.
-            let entry = unsafe { std::mem::transmute::<*mut (), Entry>(entry) };
-            Direct { entry, operation, count, offset }
+        // SAFETY: it is `CLOSED`, or was given to `open`, whose caller keeps it alive.
+        let shortcut = unsafe { &*self.current(operation, count).load(Ordering::Acquire) };
+        let trips = count.wrapping_mul(shortcut.trips_per_item);
+        (count.wrapping_sub(shortcut.least) < shortcut.counts).then_some(Direct {
+            entry: shortcut.entry,
+            operation,
+            trips,
+            offset,
         })
     }
 
-    /// Lets calls through to `code`, if it moves whole messages. Threads that race store the same values.
-    pub fn open(&self, operation: Operation, code: &Code, items: &Items, offset: i64) {
-        let is_closed = self.most_items.load(Ordering::Relaxed) == 0;
-        let Some(one) = is_closed.then(|| code.function(operation, Role::OneItem)).flatten() else { return };
-        let (many, batch) =
-            code.function(operation, Role::Items).map_or((one, 1), |many| (many, items.batch()));
-        self.entries[0].store(one.entry as *mut (), Ordering::Relaxed);
-        self.entries[1].store(many.entry as *mut (), Ordering::Relaxed);
-
-        let (item, extent) = (items.item.summary(), items.extent);
-        let room = if extent < 0 {
-            (offset + item.low).abs_diff(i64::MIN)
-        } else {
-            (offset + item.high).abs_diff(i64::MAX)
+    /// Lets calls through to the code of `variant`, if it has some that moves whole messages. `offset` is that
+    /// of the layout's first byte.
+    ///
+    /// # Safety
+    /// `variant` stays where it is for as long as `self` lives.
+    pub unsafe fn open(&self, variant: &Variant, offset: i64) {
+        let Some((slot, code)) = variant.slot.as_ref().and_then(|slot| Some((slot, slot.code()?))) else {
+            return;
         };
-        let further_items = room.checked_div(extent.unsigned_abs()).unwrap_or(u64::MAX);
-        self.most_items.store(batch.min(further_items.saturating_add(1)) as usize, Ordering::Release);
+        let (item, extent, Message { batch, trips_per_item, .. }) =
+            (slot.job.item.summary(), slot.job.extent, &slot.message);
+        for (operation, memo) in variant.routine.operations().zip(&variant.shortcuts) {
+            let Some(entry) = code.whole(operation) else { continue };
+            let shortcut = memo.get_or_init(|| {
+                let room = if extent < 0 {
+                    (offset + item.low).abs_diff(i64::MIN)
+                } else {
+                    (offset + item.high).abs_diff(i64::MAX)
+                };
+                let within_memory = room
+                    .checked_div(extent.unsigned_abs())
+                    .map_or(u64::MAX, |further| further.saturating_add(1));
+                let (least, most) =
+                    (*variant.counts.start(), within_memory.min(*batch).min(*variant.counts.end()));
+                Shortcut {
+                    least: least as usize,
+                    counts: (most + 1).saturating_sub(least) as usize,
+                    trips_per_item: *trips_per_item as usize,
+                    entry,
+                }
+            });
+            self.current(operation, shortcut.least)
+                .store(std::ptr::from_ref(shortcut).cast_mut(), Ordering::Release);
+        }
     }
 }

@@ -23,6 +23,9 @@ pub struct Dump {
     /// pack, unpack, pack_range, unpack_range, copy, external32, or a reduction such as sum
     #[arg(long, default_value = "pack", value_parser = routine)]
     routine: Routine,
+    /// The number of items that the code is for
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    count: usize,
     /// x86_64 or aarch64, alone or in a target triple [default: this machine's]
     #[arg(long, value_name = "ARCHITECTURE", value_parser = architecture)]
     target: Option<Architecture>,
@@ -54,7 +57,13 @@ impl Dump {
         let packer = self.datatype.read()?.commit_with(&Options::new().mode(Mode::Interpret))?;
         let target = self.target.or(Architecture::HOST).unwrap_or(Architecture::X86_64);
         let usual = if Some(target) == Architecture::HOST { packer.cpu_level() } else { CpuLevel::Avx2 };
-        let text = packer.dump_for(self.emit, self.routine, target, self.processor.cpu.unwrap_or(usual))?;
+        let text = packer.dump_message(
+            self.emit,
+            self.routine,
+            self.count,
+            target,
+            self.processor.cpu.unwrap_or(usual),
+        )?;
         Ok(out.write_all(text.as_bytes())?)
     }
 }

@@ -1,6 +1,7 @@
 //! Random messages: small types nested in every way, and the long shapes that fast strategies take.
 
 mod dice;
+mod everyday;
 mod long;
 mod nested;
 
@@ -9,6 +10,7 @@ use std::ops::Range;
 use packjit::{Datatype, Predefined, Result};
 
 pub use dice::Dice;
+pub use everyday::everyday;
 
 use crate::{Case, blaming};
 
@@ -34,6 +36,10 @@ const FAMILIES: &[Family] = &[
     long::ragged,
     long::ragged,
     long::mixed,
+    ordinary,
+    ordinary,
+    ordinary,
+    ordinary,
 ];
 
 /// What messages to make.
@@ -99,6 +105,11 @@ pub fn for_cases(usual: usize, sizes: impl Into<Sizes>, mut test: impl FnMut(&Ca
             move || format!("{blamed}\n  to repeat it: PACKJIT_TEST_SEED={seed} PACKJIT_TEST_SCALE=0");
         blaming(describe, || test(&case, &mut dice));
     }
+}
+
+fn ordinary(builder: &mut Builder) -> Result<(Datatype, i64)> {
+    let (_, Case { datatype, count }) = everyday(builder.dice, builder.bytes);
+    Ok((datatype, count as i64))
 }
 
 fn variable<T: std::str::FromStr>(name: &str) -> Option<T> {

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use packjit::{Destination, Routine, Source};
+use packjit::{Datatype, Destination, Routine, Source};
 
 use super::{Trial, packing, unpacking};
+use crate::Case;
+use crate::oracle::TypeMap;
 
 impl Trial<'_> {
     pub(super) fn whole(&mut self) {
@@ -76,5 +78,41 @@ impl Trial<'_> {
         self.expect(Routine::Copy, unpacking(&[], &before, &after), Ok(()), |packer, user, _| {
             packer.copy_within(user, from as isize, to as isize, count)
         });
+    }
+
+    pub(super) fn copies_between(&mut self) {
+        let Some(other) = self.other_nest() else { return };
+        let (other_packer, other_map, (other_len, other_base)) =
+            (other.datatype.commit().unwrap(), TypeMap::new(&other), other.buffer());
+        let (count, ours, theirs) = (self.case.count, self.dice.bytes(self.len), self.dice.bytes(other_len));
+        let after = other_map.unpack(&self.map.pack(&ours), 0, &theirs);
+        self.expect(Routine::Copy, packing(&ours, &theirs, &after), Ok(()), |packer, user, memory| {
+            packer.copy_to(user, count, &other_packer, Destination::at(memory, other_base), other.count)
+        });
+        let after = self.map.unpack(&other_map.pack(&theirs), 0, &ours);
+        self.expect(Routine::Copy, unpacking(&theirs, &ours, &after), Ok(()), |packer, user, memory| {
+            other_packer.copy_to(Source::at(&*memory, other_base), other.count, packer, user, count)
+        });
+    }
+
+    /// As many elements of the same type, as an array with random sides, padding and order of axes.
+    fn other_nest(&mut self) -> Option<Case> {
+        let element = Datatype::from(self.case.datatype.element_type().filter(|_| self.case.size() > 0)?);
+        let (mut left, mut axes, mut pitch) =
+            ((self.case.size() / element.size()) as i64, Vec::new(), element.extent());
+        while left > 1 {
+            let least = if axes.len() < 3 { self.dice.size(left).max(2) } else { left };
+            let trips = (least..=left).find(|trips| left % trips == 0)?;
+            pitch += self.dice.pick(&[0, 0, 0, element.extent(), 3]);
+            axes.push((trips, pitch * self.dice.pick(&[1, 1, 1, -1])));
+            (left, pitch) = (left / trips, pitch * trips);
+        }
+        if self.dice.one_in(2) {
+            self.dice.shuffle(&mut axes);
+        }
+        let datatype = axes
+            .iter()
+            .try_fold(element, |inner, &(trips, stride)| Datatype::hvector(trips, 1, stride, &inner));
+        Some(Case { datatype: datatype.ok()?, count: 1 })
     }
 }

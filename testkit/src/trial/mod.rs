@@ -26,6 +26,8 @@ pub enum Check {
     Pieces,
     /// Copying between buffers, and within one.
     Copy,
+    /// Copying to another type, and from it.
+    CopyBetween,
     /// Both directions of external32, whole and in part.
     External32,
     /// One of the reductions that the type has.
@@ -99,6 +101,7 @@ impl<'a> Trial<'a> {
             }
             Check::Pieces => self.pieces(),
             Check::Copy => self.copies(),
+            Check::CopyBetween => self.copies_between(),
             Check::External32 => self.external32(),
             Check::Accumulate => self.any_reduction(),
         }
