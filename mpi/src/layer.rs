@@ -1,21 +1,16 @@
-//! The decision that every intercepted call starts with: take this buffer on, or leave it to the host?
+//! The layer as a whole: the host that it works for, and whether it is switched on.
 
-use std::ffi::{c_int, c_void};
-use std::sync::{Arc, OnceLock};
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
-use packjit::Packer;
+use packjit_jit::guest::Memo;
 use packjit_mpi_host::{Handle, Host};
 
-use crate::layout::{Layout, Need};
-use crate::process;
-use crate::reason::Reason;
-use crate::report::Row;
-use crate::settings::{SETTINGS, Settings};
-use crate::staged::Staged;
-use crate::types::{self, Entry};
-
-/// No data lies in the first page. A buffer that starts there is an error for the host to raise.
-const FIRST_ADDRESS: i64 = 4096;
+use crate::open_mpi::Proof;
+use crate::report;
+use crate::settings::{Settings, settings};
 
 /// The three arguments that describe a program's data.
 #[derive(Clone, Copy)]
@@ -27,177 +22,85 @@ pub struct Buffer {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {
+    /// The program's data is read.
     Send,
     Receive,
 }
 
-/// How a message travels, which decides what is safe and what pays.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Route {
-    Blocking,
-    Nonblocking,
-    Persistent,
-    /// A send and a receive at once.
-    Exchange,
-    /// The buffer holds so many messages.
-    Collective(usize),
-}
-
-impl Route {
-    pub fn messages(self) -> usize {
-        if let Route::Collective(messages) = self { messages } else { 1 }
-    }
-}
-
-/// The other end of a message.
-#[derive(Clone, Copy)]
-pub struct Peer {
-    pub rank: c_int,
-    /// `None` where the call does not say, or there are several.
-    pub comm: Option<Handle>,
-}
-
-impl Peer {
-    /// Its rank is no ABI's `MPI_PROC_NULL`.
-    pub const UNNAMED: Peer = Peer { rank: 0, comm: None };
-
-    pub fn of(rank: c_int, comm: Handle) -> Peer {
-        Peer { rank, comm: Some(comm) }
-    }
-
-    pub fn is_self(self, host: &Host) -> bool {
-        let (comm, mut own) = (self.comm.filter(|&comm| !host.is_null_comm(comm)), 0);
-        // SAFETY: the program has passed this communicator to the call that is running.
-        comm.is_some_and(|comm| unsafe { host.functions.Comm_rank(comm, &mut own) }.is_ok())
-            && own == self.rank
-    }
-}
-
-/// One buffer of an intercepted call.
-#[derive(Clone, Copy)]
-pub struct Transfer {
-    pub function: &'static str,
-    pub route: Route,
-    pub direction: Direction,
-    pub buffer: Buffer,
-    pub peer: Peer,
-}
-
-/// A buffer that compiled code can move.
-pub struct Accepted<'a> {
-    pub layout: &'a Arc<Layout>,
-    pub packer: &'a Packer,
-    pub count: usize,
-    pub bytes: usize,
-}
-
-/// A buffer that is left to the host. If its type is a stranger, the host's answer tells whether it is
-/// committed.
-#[must_use]
-pub struct Declined(Option<(&'static str, Buffer, types::Epoch)>);
-
-impl Declined {
-    /// For a buffer that the host will not look at.
-    pub const UNUSED: Declined = Declined(None);
-
-    pub fn awaits_answer(&self) -> bool {
-        self.0.is_some()
-    }
-
-    /// Takes note of the host's result, and passes it on.
-    #[inline]
-    pub fn answered(&self, layer: &Layer, code: c_int) -> c_int {
-        if let (Some((function, buffer, epoch)), 0) = (self.0, code) {
-            // SAFETY: the host has just accepted the type.
-            let entry = unsafe { types::accepted(layer, buffer, epoch) };
-            if let Some(row) = entry.and_then(|entry| entry.row.as_ref()) {
-                row.record(function, buffer.count, Err(Reason::Unproven));
-            }
-        }
-        code
-    }
-}
-
-/// Exists only where the host's ABI is known.
+/// Exists only once the host runs, and only if the layer can work with it.
 pub struct Layer {
     pub host: &'static Host,
     pub settings: &'static Settings,
+    /// If there is one the layer packs inside Open MPI. If not, the host is taken for an MPICH.
+    pub open_mpi: Option<Proof>,
+    /// Whether it is MPICH itself. Its descendants, such as Intel MPI, pack and send in their own ways.
+    pub is_mpich: bool,
+    /// Whether it cuts a contiguous message anywhere, though a receiver with a derived type then aborts.
+    pub splits_elements: bool,
 }
 
-static LAYER: OnceLock<Option<Layer>> = OnceLock::new();
+static LAYER: Memo<Option<Layer>> = Memo::new();
 
 impl Layer {
-    /// Whether the program has called any of the layer's functions.
-    pub fn was_called() -> bool {
-        LAYER.get().is_some()
-    }
-
     #[inline]
     pub fn get() -> Option<&'static Layer> {
-        LAYER.get_or_init(|| Some(Layer { host: Host::find().ok()?, settings: &SETTINGS })).as_ref()
+        LAYER.get().or_else(Layer::start)?.as_ref()
     }
 
-    /// Runs `attempt` if compiled code can move the buffer, and reports how it went.
-    ///
-    /// # Safety
-    /// The program passed `buffer` to the MPI function that is now running.
-    #[inline(always)]
-    pub unsafe fn attempt<T>(
-        &self,
-        function: &'static str,
-        buffer: Buffer,
-        need: Need,
-        attempt: impl FnOnce(Accepted, Option<&Arc<Row>>) -> Result<T, Reason>,
-    ) -> Result<T, Declined> {
-        if buffer.count <= 0 {
-            return Err(Declined::UNUSED);
+    #[cold]
+    fn start() -> Option<&'static Option<Layer>> {
+        report::note_call();
+        let host = Host::find().ok().filter(|host| host.is_running())?;
+        extern "C" fn in_child() {
+            Stop::Fork.set(true);
         }
-        let buffer = Buffer { datatype: self.host.abi.clean(buffer.datatype), ..buffer };
-        // SAFETY: the program keeps the type alive while it makes the call.
-        let Some(entry) = (unsafe { types::find(self, buffer, need) }) else {
-            return Err(Declined(Some((function, buffer, types::Epoch::now()))));
+        Some(LAYER.get_or_init(|| {
+            // SAFETY: the handler only sets a flag.
+            unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+            let proof = host.is_open_mpi().then(|| Proof::of(host)).transpose();
+            let open_mpi = proof.inspect_err(|&why| report::stay_out(why)).ok()?;
+            let is_mpich = host.version.starts_with("MPICH");
+            let is_old =
+                ["MPICH 3.", "MPICH 4.0", "MPICH 4.1"].iter().any(|old| host.version.starts_with(old));
+            let splits_elements = is_old && host.build.contains("ch4:ucx");
+            Some(Layer { host, settings: settings(), open_mpi, is_mpich, splits_elements })
+        }))
+    }
+}
+
+/// What can stop the layer from taking on new transfers.
+#[derive(Clone, Copy)]
+pub enum Stop {
+    Program = 1,
+    Finalize = 2,
+    /// The child may have inherited a lock, and has no place in the job anyway.
+    Fork = 4,
+}
+
+static STOPS: AtomicU8 = AtomicU8::new(0);
+
+impl Stop {
+    pub fn set(self, is_stopped: bool) {
+        match is_stopped {
+            true => STOPS.fetch_or(self as u8, Relaxed),
+            false => STOPS.fetch_and(!(self as u8), Relaxed),
         };
-        let result = self.accept(entry, buffer, need).and_then(|it| attempt(it, entry.row.as_ref()));
-        if let Some(row) = &entry.row {
-            row.record(function, buffer.count, result.as_ref().map(drop).map_err(|&reason| reason));
-        }
-        result.map_err(|_| Declined::UNUSED)
     }
+}
 
-    #[inline(always)]
-    fn accept<'a>(&self, entry: &'a Entry, buffer: Buffer, need: Need) -> Result<Accepted<'a>, Reason> {
-        let (count, need) = (buffer.count as usize, if self.settings.force { Need::Now } else { need });
-        let layout = entry.layout(self.host, count, need == Need::Now)?;
-        if layout.is_contiguous(count) {
-            return Err(Reason::Contiguous);
-        }
-        let packer = layout.packer(count, need)?;
-        let bytes = layout.size.checked_mul(count).ok_or(Reason::Arguments)?;
-        if (buffer.base as i64).wrapping_add(layout.true_lb) < FIRST_ADDRESS {
-            return Err(Reason::Arguments);
-        }
-        if !process::is_host_memory(move || layout.addresses(buffer.base, count)) {
-            return Err(Reason::MaybeGpu);
-        }
-        Ok(Accepted { layout, packer, count, bytes })
-    }
+#[inline]
+pub fn is_enabled() -> bool {
+    STOPS.load(Relaxed) == 0
+}
 
-    /// Gives a message a staging buffer, if that is safe and pays. A send that starts now is packed.
-    ///
-    /// # Safety
-    /// The program passed this buffer and peer to the MPI function that is now running.
-    #[inline]
-    pub unsafe fn stage(&'static self, transfer: Transfer) -> Result<Staged, Declined> {
-        if transfer.peer.rank == self.host.constants.proc_null {
-            return Err(Declined::UNUSED);
-        }
-        // A persistent request is made to be used often, and cannot change its mind later.
-        let need = if transfer.route == Route::Persistent { Need::Now } else { Need::Message };
-        // SAFETY: passed on to the caller.
-        unsafe {
-            self.attempt(transfer.function, transfer.buffer, need, |accepted, row| {
-                Staged::new(self, transfer, &accepted, row)
-            })
-        }
-    }
+thread_local!(static IS_HOSTS_TURN: Cell<bool> = const { Cell::new(false) });
+
+/// Makes a call into Open MPI in which it is to pack with its own code.
+pub fn by_host_alone<T>(call: impl FnOnce() -> T) -> T {
+    let _restore = scopeguard::guard(IS_HOSTS_TURN.replace(true), |before| IS_HOSTS_TURN.set(before));
+    call()
+}
+
+pub fn is_hosts_turn() -> bool {
+    IS_HOSTS_TURN.get()
 }

@@ -1,102 +1,98 @@
-//! Whether staging a message pays.
+//! Where our code pays.
 //!
-//! The two packs are timed at run time. The constants say what each MPI does with a message besides packing
-//! it, and come from round trips over shared memory on an AMD EPYC (Zen 5).
+//! A small message is decided by how much faster our code was when it was compared with the host's. A large
+//! one is decided by its layout where that will do, since its two ends gain most if they decide alike. The
+//! constants come from two ranks of an Intel Xeon (Ice Lake).
 
-use packjit_mpi_host::Host;
+use packjit::Packer;
 
-use crate::layer::{Accepted, Route, Transfer};
-use crate::trial::Timing;
+use crate::layer::Layer;
+use crate::reason::Reason;
+use crate::types::Layout;
 
-/// What staging a message adds in nanoseconds, less what the host saves on any contiguous one. A request is
-/// tracked, and a collective's block needs a type.
-const MESSAGE_NS: f32 = 10.0;
-const REQUEST_NS: f32 = 30.0;
-const COLLECTIVE_BLOCK_NS: f32 = 1500.0;
+/// Open MPI packs a large message in fragments of about this size.
+const FRAGMENT_BYTES: usize = 32 << 10;
 
-/// Up to these sizes a message is packed whole into a fragment, contiguous or not.
-const OPEN_MPI_EAGER_BYTES: usize = 4040;
-const MPICH_EAGER_BYTES: usize = 8 << 10;
-const COPY_NS_PER_BYTE: f32 = 0.008;
-
-/// Past that Open MPI sends a derived type in fragments of this size, so that packing and unpacking overlap.
-const FRAGMENT_BYTES: f32 = 32768.0;
-const FRAGMENT_NS_PER_BYTE: f32 = 0.01;
-/// A contiguous message takes a handshake and a copy by the kernel instead.
-const HANDSHAKE_NS: f32 = 1400.0;
-const KERNEL_NS_PER_BYTE: f32 = 0.055;
-
-/// From this length on, MPICH moves each run straight from one rank to the other.
+/// From this length on, Open MPI's `memcpy` moves a run as fast as our code.
+const LONGEST_ENGINE_RUN: usize = 192;
+/// Up to this size MPICH and its kin pack a message whole into one cell, contiguous or not.
+const EAGER_BYTES: usize = 8 << 10;
+/// Up to this size the extra passes of staging stay in the first-level cache.
+const CACHED_BYTES: usize = 32 << 10;
+/// From this length on, a run is moved as fast as memory allows by any host.
 const DIRECT_RUN_BYTES: usize = 16 << 10;
-/// From this size on, a collective's block gains more on MPICH than its overhead.
-const LARGE_BLOCK_BYTES: usize = 80 << 10;
-/// From this size on, the cache lines of a sparse layout do not stay in the cache.
-const UNCACHED_BYTES: usize = 256 << 10;
+/// What a type that is built anew for each message pays to be recognised.
+const RECOGNISING_NS: u64 = 200;
 
-/// A message, with the nanoseconds that each side's work on it takes.
-struct Costs<'a> {
-    accepted: &'a Accepted<'a>,
-    route: Route,
-    bytes: f32,
-    hosts_pack: f32,
-    our_pack: f32,
-    overhead: f32,
+/// How a staged message travels.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    Blocking,
+    Nonblocking,
+    Broadcast,
+    Collective,
 }
 
-pub fn pays(host: &Host, transfer: Transfer, accepted: &Accepted, timing: Timing) -> bool {
-    let (route, bytes) = (transfer.route, accepted.bytes as f32);
-    let (hosts_pack, our_pack) = (timing.host * bytes, timing.ours * bytes);
-    let overhead = match route {
-        Route::Blocking | Route::Exchange => MESSAGE_NS,
-        Route::Nonblocking | Route::Persistent => REQUEST_NS,
-        // A block that is received is packed first. Both sides count half of that, to decide alike.
-        Route::Collective(_) => COLLECTIVE_BLOCK_NS + our_pack / 2.0,
-    };
-    let costs = Costs { accepted, route, bytes, hosts_pack, our_pack, overhead };
-    let eager_bytes = if host.is_open_mpi() { OPEN_MPI_EAGER_BYTES } else { MPICH_EAGER_BYTES };
-    let pays = if accepted.bytes <= eager_bytes * route.messages() {
-        our_pack + overhead + COPY_NS_PER_BYTE * bytes < hosts_pack
-    } else if host.is_open_mpi() {
-        costs.pays_on_open_mpi()
-    } else {
-        costs.pays_on_mpich()
-    };
-    // Within a rank the host can copy in a single pass.
-    pays && (2.0 * (our_pack + overhead) + COPY_NS_PER_BYTE * bytes < hosts_pack
-        || !transfer.peer.is_self(host))
+fn verdict(layer: &Layer, pays: bool) -> Result<(), Reason> {
+    if layer.settings.force || pays { Ok(()) } else { Err(Reason::Unprofitable) }
 }
 
-impl Costs<'_> {
-    fn waits_on_memory(&self) -> bool {
-        self.accepted.bytes >= UNCACHED_BYTES && self.accepted.layout.is_sparse(self.accepted.count)
-    }
+/// Whether to pack a message inside Open MPI.
+#[inline]
+pub fn of_engine(layer: &Layer, layout: &Layout, count: i64) -> Result<(), Reason> {
+    layout.is_scattered(count)?;
+    let pays = layout.mean_run() < LONGEST_ENGINE_RUN;
+    layout.set_worth_recognising(pays && layout.saving(count as usize).is_none_or(|ns| ns > RECOGNISING_NS));
+    verdict(layer, pays)
+}
 
-    fn pays_on_open_mpi(&self) -> bool {
-        // A rank that sends and receives at once has no idle time in which to overlap with the other.
-        let is_busy = matches!(self.route, Route::Exchange | Route::Collective(_));
-        let hosts_passes = if is_busy { 2.0 } else { 1.0 + (FRAGMENT_BYTES / self.bytes).min(1.0) };
-        // Scattering to lines that miss the cache takes about twice as long as gathering from them.
-        let our_passes = if self.waits_on_memory() { 3.0 } else { 2.0 };
-        let transfer = HANDSHAKE_NS * self.route.messages() as f32 + KERNEL_NS_PER_BYTE * self.bytes;
-        our_passes * self.our_pack + 2.0 * self.overhead + transfer
-            < hosts_passes * self.hosts_pack + FRAGMENT_NS_PER_BYTE * self.bytes
+/// Whether to stage a message of `count` items, or one block of a collective.
+#[inline]
+pub fn of_staging(layer: &Layer, layout: &Layout, count: i64, route: Route) -> Result<(), Reason> {
+    layout.is_scattered(count)?;
+    if layer.open_mpi.is_some() {
+        let (count, packer) = (count as usize, layout.packer(count as usize).or(layout.packer(1)));
+        return verdict(layer, packer.is_ok_and(|packer| fragments_lose(packer, count)));
     }
+    let (bytes, saving) = (layout.bytes(count), layout.saving(count as usize));
+    let cost = match (route, bytes) {
+        (Route::Broadcast, _) => return verdict(layer, layout.mean_run() < DIRECT_RUN_BYTES),
+        (Route::Blocking, _) => 60 + bytes / 24,
+        (Route::Nonblocking, _) => 160 + bytes / 24,
+        (Route::Collective, ..=CACHED_BYTES) => 150 + bytes / 16,
+        (Route::Collective, _) => bytes / 8,
+    } as u64;
+    let saves = |cost| saving.is_none_or(|saving| saving >= cost);
+    if bytes <= EAGER_BYTES {
+        layout.set_worth_recognising(saves(cost + RECOGNISING_NS));
+        return verdict(layer, saves(cost));
+    }
+    // Intel MPI packs a message with the code that was timed. MPICH may copy its runs straight to the peer.
+    let has_short_runs = layout.mean_run() <= longest_slow_run(layer, layout, count, route);
+    let pays = has_short_runs || !layer.is_mpich && saving.is_some() && saves(cost);
+    let is_untried = !layer.is_mpich && layout.packer(count as usize).is_err() && saving.is_none();
+    layout.set_worth_recognising(pays || is_untried);
+    verdict(layer, pays || is_untried && layout.mean_run() < DIRECT_RUN_BYTES)
+}
 
-    /// MPICH packs in fragments many times slower than it packs whole, so even a tie pays. It is slower still
-    /// from a contiguous sender to a scattered receiver, so the layout decides where it can: unlike a timing,
-    /// it is the same on both ranks.
-    fn pays_on_mpich(&self) -> bool {
-        let layout = self.accepted.layout;
-        let pays_for_route = match self.route {
-            // With loops that wait on memory it keeps its speed, and the two ranks overlap.
-            Route::Blocking => {
-                !self.waits_on_memory() || layout.is_irregular() || self.our_pack < 0.6 * self.hosts_pack
-            }
-            Route::Collective(_) => {
-                self.accepted.bytes >= LARGE_BLOCK_BYTES || self.our_pack + self.overhead < self.hosts_pack
-            }
-            _ => true,
-        };
-        pays_for_route && layout.mean_run() < DIRECT_RUN_BYTES
+/// The longest runs with which a message past the eager size is slower than staging it, however fast the
+/// host packs it whole. The limits hold with and without cross-memory attach, and over TCP.
+fn longest_slow_run(layer: &Layer, layout: &Layout, count: i64, route: Route) -> usize {
+    match (route, layout.bytes(count) >> 10) {
+        (Route::Collective, _) if !layer.is_mpich => 32,
+        _ if !layer.is_mpich => 64,
+        // A collective's receiving side is packed too, and here that pass costs as much as the host's.
+        (Route::Collective, _) if layout.is_sparse_loop(count as usize) => 0,
+        (Route::Collective, ..=64) => 1024,
+        (Route::Collective, ..1024) => 192,
+        (Route::Collective, _) => 96,
+        (_, ..1024) => 1024,
+        _ => 256,
     }
+}
+
+/// Whether a message is much slower to pack in fragments than whole, as a large transpose is.
+fn fragments_lose(packer: &Packer, count: usize) -> bool {
+    let is_large = packer.datatype().size().saturating_mul(count) > 2 * FRAGMENT_BYTES;
+    is_large && packer.natural_range(count).is_ok_and(|bytes| bytes > 2 * FRAGMENT_BYTES)
 }

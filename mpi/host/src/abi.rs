@@ -82,6 +82,18 @@ impl Abi {
         if self == Abi::Mpich { Handle(handle.0 as u32 as usize) } else { handle }
     }
 
+    /// Whether a handle is a pointer in memory, and not an `int`.
+    pub fn has_wide_handles(self) -> bool {
+        self != Abi::Mpich
+    }
+
+    /// Whether a clean handle is a predefined type's, or null, by its value alone. Open MPI's never are, nor
+    /// are MPICH's pairs such as `MPI_DOUBLE_INT`.
+    #[inline]
+    pub fn is_plainly_predefined(self, datatype: Handle) -> bool {
+        datatype.0 < self.pick(1, 0x8000_0000, 0x400)
+    }
+
     /// Reads one of a C array of handles.
     ///
     /// # Safety
@@ -123,6 +135,7 @@ impl Abi {
         array
     }
 
+    #[inline]
     pub(crate) fn pick<T>(self, open_mpi: T, mpich: T, standard: T) -> T {
         match self {
             Abi::OpenMpi => open_mpi,
@@ -178,22 +191,20 @@ pub struct Constants {
     pub comm_null: Handle,
     pub comm_self: Handle,
     pub comm_world: Handle,
-    pub request_null: Handle,
+    pub datatype_null: Handle,
     pub packed: Handle,
+    pub errors_are_fatal: Handle,
     pub errors_return: Handle,
     pub in_place: usize,
     /// Also `MPI_STATUSES_IGNORE`.
     pub status_ignore: usize,
     /// The size of `MPI_Status`, in `int`s.
     pub status_len: usize,
-    /// Which `int` of a status is `MPI_SOURCE`.
-    pub status_source: usize,
-    /// Which is `MPI_ERROR`.
-    pub status_error: usize,
     pub any_source: c_int,
+    pub any_tag: c_int,
     pub proc_null: c_int,
-    pub err_truncate: c_int,
-    pub err_in_status: c_int,
+    pub root: c_int,
+    pub err_count: c_int,
     pub cart: c_int,
     pub graph: c_int,
     pub dist_graph: c_int,
@@ -210,18 +221,18 @@ impl Constants {
             comm_null: abi.handle(library, "mpi_comm_null", 0x0400_0000, 0x100),
             comm_self: abi.handle(library, "mpi_comm_self", 0x4400_0001, 0x102),
             comm_world: abi.handle(library, "mpi_comm_world", 0x4400_0000, 0x101),
-            request_null: abi.handle(library, "request_null", 0x2c00_0000, 0x180),
+            datatype_null: abi.handle(library, "mpi_datatype_null", 0x0c00_0000, 0x200),
             packed: abi.handle(library, "mpi_packed", 0x4c00_010f, 0x207),
+            errors_are_fatal: abi.handle(library, "mpi_errors_are_fatal", 0x5400_0000, 0x141),
             errors_return: abi.handle(library, "mpi_errors_return", 0x5400_0001, 0x143),
             in_place: abi.pick(1, usize::MAX, 1),
             status_ignore: abi.pick(0, 1, 0),
             status_len: abi.pick(6, 5, 8),
-            status_source: abi.pick(0, 2, 0),
-            status_error: abi.pick(2, 4, 2),
             any_source: abi.pick(-1, -2, -1),
+            any_tag: abi.pick(-1, -1, -2),
             proc_null: abi.pick(-2, -1, -3),
-            err_truncate: abi.pick(15, 14, 15),
-            err_in_status: abi.pick(18, 17, 19),
+            root: abi.pick(-4, -3, -4),
+            err_count: 2,
             cart: abi.pick(1, 2, 211),
             graph: abi.pick(2, 1, 212),
             dist_graph: abi.pick(3, 3, 213),

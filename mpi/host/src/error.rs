@@ -2,6 +2,8 @@
 
 use std::ffi::c_int;
 
+use packjit_jit::guest::OutOfMemory;
+
 /// The result of talking to the host MPI.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -38,21 +40,30 @@ pub enum Error {
     /// The host lacks this predefined type, or gives it another size.
     #[error("the MPI has no type like {0}")]
     NoSuchType(packjit::Predefined),
-    /// An argument is too large for the `int` that MPI takes.
-    #[error("{0} does not fit in the int that MPI takes")]
+    /// An argument is too large for the `int` that MPI takes, or a type for a [`Comparison`](crate::Comparison).
+    #[error("{0} is too large")]
     TooLarge(i64),
     /// The standard ABI's `MPI_DISTRIBUTE_DFLT_DARG` is 19, so it has no darray with blocks of 19.
     #[error("the MPI reads a block size of {0} as the default")]
     ReservedBlockSize(c_int),
+    /// Open MPI keeps no arguments for the types that it makes for itself.
+    #[error("the MPI does not say how it made the type")]
+    NoContents,
     /// The description is longer or deeper than the caller allowed.
     #[error("the type's description is too long")]
     TooLong,
-    /// The host's size or true bounds are not those of the data that the constructors describe.
-    #[error("the MPI's size or true bounds do not match the type's constructors")]
+    /// The host's size, true bounds or bytes are not those of the data that the constructors describe.
+    #[error("the MPI moves other bytes than the type describes")]
     Disagrees,
     /// packjit refused the type.
     #[error(transparent)]
     Type(#[from] packjit::Error),
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(error: OutOfMemory) -> Error {
+        Error::Type(error.into())
+    }
 }
 
 pub(crate) fn int(value: i64) -> Result<c_int> {

@@ -49,7 +49,6 @@ functions! {
     Finalize();
     Initialized(flag: &mut c_int);
     Finalized(flag: &mut c_int);
-    Error_class(code: c_int, class: &mut c_int);
 
     Type_size_x(datatype: Handle, size: &mut i64);
     Type_get_extent(datatype: Handle, lb: &mut i64, extent: &mut i64);
@@ -65,7 +64,7 @@ functions! {
         ints: *mut c_int, addresses: *mut i64, counts: *mut i64, types: *mut Handle);
     Type_create_keyval(copy: *const c_void, delete: DeleteAttribute, keyval: &mut c_int, state: *mut c_void);
     Type_set_attr(datatype: Handle, keyval: c_int, value: *mut c_void);
-    Type_get_attr(datatype: Handle, keyval: c_int, value: &mut *mut c_void, found: &mut c_int);
+    Type_delete_attr(datatype: Handle, keyval: c_int);
     Type_commit(datatype: &mut Handle);
     Type_free(datatype: &mut Handle);
 
@@ -94,9 +93,13 @@ functions! {
         position: &mut c_int, comm: Handle);
     Unpack(packed: *const u8, len: c_int, position: &mut c_int, base: *mut c_void, count: c_int,
         datatype: Handle, comm: Handle);
-    Sendrecv(source: *const c_void, source_count: c_int, source_type: Handle, to: c_int, send_tag: c_int,
-        destination: *mut c_void, count: c_int, datatype: Handle, from: c_int, receive_tag: c_int,
-        comm: Handle, status: *mut c_int);
+    Pack_size(count: c_int, datatype: Handle, comm: Handle, size: &mut c_int);
+    Irecv(base: *mut c_void, count: c_int, datatype: Handle, source: c_int, tag: c_int, comm: Handle,
+        request: &mut Handle);
+    Recv_init(base: *mut c_void, count: c_int, datatype: Handle, source: c_int, tag: c_int, comm: Handle,
+        request: &mut Handle);
+    Cancel(request: &mut Handle);
+    Grequest_complete(request: Handle);
     Test(request: &mut Handle, flag: &mut c_int, status: *mut c_int);
     Request_get_status(request: Handle, flag: &mut c_int, status: *mut c_int);
     Request_free(request: &mut Handle);
@@ -110,6 +113,11 @@ functions! {
     Comm_group(comm: Handle, group: &mut Handle);
     Comm_create_group(comm: Handle, group: Handle, tag: c_int, new: &mut Handle);
     Comm_set_errhandler(comm: Handle, handler: Handle);
+    Comm_get_errhandler(comm: Handle, handler: &mut Handle);
+    Comm_call_errhandler(comm: Handle, code: c_int);
+    Errhandler_free(handler: &mut Handle);
+    Comm_create_keyval(copy: *const c_void, delete: DeleteAttribute, keyval: &mut c_int, state: *mut c_void);
+    Comm_set_attr(comm: Handle, keyval: c_int, value: *mut c_void);
     Comm_free(comm: &mut Handle);
     Group_free(group: &mut Handle);
     Topo_test(comm: Handle, topology: &mut c_int);

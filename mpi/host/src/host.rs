@@ -2,11 +2,12 @@
 
 use std::ffi::c_void;
 use std::path::Path;
-use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::ptr::{NonNull, null_mut};
 
 use packjit::Predefined;
+use packjit_jit::guest::Memo;
 
+use crate::contents::GetArguments;
 use crate::error::int;
 use crate::{Abi, Constants, Error, Functions, Handle, Library, Result, predefined};
 
@@ -19,13 +20,16 @@ pub struct Host {
     pub abi: Abi,
     /// Its name and version, in its own words.
     pub version: String,
-    /// Whether it has the functions that MPI 4.1 added.
-    pub has_mpi_4_1: bool,
+    /// All that `MPI_Get_library_version` says, which includes how it was built.
+    pub build: String,
+    /// Where its symbols are found.
+    pub library: Library,
     /// Its constants.
     pub constants: Constants,
     /// Its functions.
     pub functions: Functions,
     pub(crate) predefined: Vec<(Predefined, Handle)>,
+    pub(crate) get_arguments: Option<GetArguments>,
 }
 
 impl Host {
@@ -34,7 +38,7 @@ impl Host {
     /// # Errors
     /// If there is none, or its ABI is unknown.
     pub fn find() -> Result<&'static Host> {
-        static HOST: OnceLock<Host> = OnceLock::new();
+        static HOST: Memo<Host> = Memo::new();
         if let Some(host) = HOST.get() {
             return Ok(host);
         }
@@ -43,13 +47,25 @@ impl Host {
         let (mut text, mut len) = (vec![0u8; MAX_VERSION_LEN], 0);
         // SAFETY: the buffer is long enough, and the standard allows the call at any time.
         unsafe { functions.Get_library_version(text.as_mut_ptr().cast(), &mut len) }?;
-        let text = String::from_utf8_lossy(&text);
-        let words = text.split([',', '\n', '\0']).next().unwrap_or_default().split_whitespace();
+        let build = String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned();
+        let words = build.split([',', '\n', '\0']).next().unwrap_or_default().split_whitespace();
         let version = words.filter(|&word| word != "Version:").collect::<Vec<_>>().join(" ");
         let abi = Abi::of(library, &version)?;
         let (constants, predefined) = (Constants::of(abi, library), predefined::handles(abi, library));
-        let has_mpi_4_1 = library.symbol(c"PMPI_Request_get_status_any").is_some();
-        Ok(HOST.get_or_init(|| Host { abi, version, has_mpi_4_1, constants, functions, predefined }))
+        let get_arguments = library.symbol(c"ompi_datatype_get_args").filter(|_| abi == Abi::OpenMpi);
+        // SAFETY: this is its signature in Open MPI 4 and 5.
+        let get_arguments =
+            unsafe { std::mem::transmute::<Option<NonNull<c_void>>, Option<GetArguments>>(get_arguments) };
+        Ok(HOST.get_or_init(|| Host {
+            abi,
+            version,
+            build,
+            library,
+            constants,
+            functions,
+            predefined,
+            get_arguments,
+        }))
     }
 
     /// Loads an MPI library and calls `MPI_Init`, for a program that is linked to no MPI.

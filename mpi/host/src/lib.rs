@@ -18,20 +18,22 @@
 #![cfg(target_os = "linux")]
 
 mod abi;
+mod comparison;
+mod contents;
 mod create;
 mod error;
 mod functions;
 mod host;
 mod library;
 mod predefined;
-mod quirks;
 mod read;
 pub mod signature;
+mod spell;
 
 pub use abi::{Abi, Constants, Handle};
+pub use comparison::Comparison;
 pub use create::HostType;
 pub use error::{Error, Result};
 pub use functions::Functions;
 pub use host::Host;
-pub use library::{Library, for_each_object};
-pub use quirks::Quirk;
+pub use library::{Library, for_each_object, object_at};

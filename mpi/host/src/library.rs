@@ -22,21 +22,39 @@ impl Library {
     /// # Errors
     /// [`Error::NotLoaded`] if the process has none.
     pub fn find() -> Result<Library> {
-        let mut paths = Vec::new();
+        const MARK: &CStr = c"PMPI_Get_library_version";
+        // The program's scope is the global one, which has the program's copies of Open MPI's globals.
+        let global = Library::open(c"").filter(|program| program.symbol(MARK).is_some());
+        // Only the MPI itself is kept loaded, and not the plug-in that brought it in.
+        let private = || Library::open(&object_at(Library::definitions(MARK).first()?.as_ptr())?);
+        global.or_else(private).ok_or(Error::NotLoaded)
+    }
+
+    /// An object that is already loaded, by its path.
+    pub fn open(path: &CStr) -> Option<Library> {
+        // SAFETY: with RTLD_NOLOAD no code runs.
+        NonNull::new(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }).map(Library)
+    }
+
+    /// What `name` means to a loaded object and the libraries that it needs. The object can still be unloaded.
+    pub fn symbol_seen_from(path: &CStr, name: &CStr) -> Option<NonNull<c_void>> {
+        let object = Library::open(path)?;
+        let found = object.symbol(name);
+        // SAFETY: this gives back the reference that `open` took.
+        unsafe { libc::dlclose(object.0.as_ptr()) };
+        found
+    }
+
+    /// Every definition of `name` in the process, in the order of loading.
+    pub fn definitions(name: &CStr) -> Vec<NonNull<c_void>> {
+        let (mut paths, mut found) = (Vec::new(), Vec::new());
         for_each_object(|path, _| paths.push(path.to_owned()));
-        // The program comes first. Its scope is the global one, which has its copies of Open MPI's globals.
-        let holds_mpi = |path: &CString| {
-            // SAFETY: with RTLD_NOLOAD no code runs.
-            let handle =
-                NonNull::new(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })?;
-            if Library(handle).symbol(c"MPI_Get_library_version").is_some() {
-                return Some(Library(handle));
+        for address in paths.iter().filter_map(|path| Library::symbol_seen_from(path, name)) {
+            if !found.contains(&address) {
+                found.push(address);
             }
-            // SAFETY: this gives back the reference taken above.
-            unsafe { libc::dlclose(handle.as_ptr()) };
-            None
-        };
-        paths.iter().find_map(holds_mpi).ok_or(Error::NotLoaded)
+        }
+        found
     }
 
     /// Loads a library such as `libmpi.so`, searching as the dynamic loader does.
@@ -57,14 +75,35 @@ impl Library {
 
     /// The address of a symbol.
     pub fn symbol(self, name: &CStr) -> Option<NonNull<c_void>> {
-        // SAFETY: the handle is never closed.
-        NonNull::new(unsafe { libc::dlsym(self.0.as_ptr(), name.as_ptr()) })
+        // SAFETY: the handle is open. The program must not find our failure in its next `dlerror`.
+        unsafe {
+            let found = NonNull::new(libc::dlsym(self.0.as_ptr(), name.as_ptr()));
+            libc::dlerror();
+            found
+        }
     }
 
     /// [`symbol`](Self::symbol), for a name that is put together at run time.
     pub fn named(self, name: &str) -> Option<NonNull<c_void>> {
         self.symbol(&CString::new(name).ok()?)
     }
+}
+
+/// The path of the loaded object that holds an address.
+pub fn object_at(address: *const impl Sized) -> Option<CString> {
+    let mut holder = None;
+    for_each_object(|path, object| {
+        // SAFETY: the loader gives that many headers.
+        let segments = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        let offset = (address.addr() as u64).wrapping_sub(object.dlpi_addr);
+        if segments
+            .iter()
+            .any(|it| it.p_type == libc::PT_LOAD && offset.wrapping_sub(it.p_vaddr) < it.p_memsz)
+        {
+            holder = Some(path.to_owned());
+        }
+    });
+    holder
 }
 
 /// Visits the path and program headers of each loaded object, in the order of loading. The program's path is

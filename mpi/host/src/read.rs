@@ -1,26 +1,14 @@
 //! From a live `MPI_Datatype` to a packjit type.
 
-use std::ffi::c_int;
-
 use foldhash::HashMap;
 use packjit::limits::MAX_NESTING;
 use packjit::{Constructor, Datatype, Distribution, Order, Predefined};
+use packjit_jit::guest::memory::{self, MakeRoom};
+use packjit_jit::guest::on_own_stack;
 
 use crate::abi::Combiner;
-use crate::error::int;
-use crate::{Error, Handle, Host, HostType, Result};
-
-/// The result of `MPI_Type_get_envelope`.
-#[derive(Default)]
-struct Envelope {
-    combiner: Option<Combiner>,
-    ints: i64,
-    addresses: i64,
-    counts: i64,
-    types: i64,
-    /// Whether the host has the large-count forms, which alone can describe a large-count type.
-    is_large: bool,
-}
+use crate::contents::{Child, Envelope, Lists};
+use crate::{Error, Handle, Host, Result};
 
 impl Host {
     /// Converts a live type. The MPIs disagree on some bounds, so wherever the host's lower bound or extent
@@ -45,15 +33,7 @@ impl Host {
     /// # Safety
     /// As for `read`.
     pub unsafe fn read_within(&self, handle: Handle, budget: &mut usize) -> Result<Datatype> {
-        Reader { host: self, budget }.read(self.abi.clean(handle), 0)
-    }
-
-    /// Whether the program may free this type: it is neither named nor from `MPI_Type_create_f90_*`.
-    ///
-    /// # Safety
-    /// `handle` is a valid type.
-    pub unsafe fn is_derived(&self, handle: Handle) -> bool {
-        matches!(self.envelope(handle), Ok(Envelope { combiner: Some(Combiner::Derived(_)), .. }))
+        on_own_stack(|| Reader { host: self, budget }.read(self.abi.clean(handle), 0))?
     }
 
     /// The host's lower bound and extent of a valid type.
@@ -62,25 +42,6 @@ impl Host {
         // SAFETY: this crate passes only valid handles.
         unsafe { self.functions.Type_get_extent(handle, &mut lb, &mut extent) }?;
         Ok((lb, extent))
-    }
-
-    fn envelope(&self, handle: Handle) -> Result<Envelope> {
-        let (mut e, mut combiner) = (Envelope::default(), 0);
-        let Envelope { ints, addresses, counts, types, .. } = &mut e;
-        // SAFETY: this crate passes only valid handles.
-        match unsafe {
-            self.functions.Type_get_envelope_c(handle, ints, addresses, counts, types, &mut combiner)
-        } {
-            Ok(()) => e.is_large = true,
-            Err(Error::Missing(_)) => {
-                let [mut i, mut a, mut t] = [0; 3];
-                // SAFETY: as above.
-                unsafe { self.functions.Type_get_envelope(handle, &mut i, &mut a, &mut t, &mut combiner) }?;
-                (*ints, *addresses, *types) = (i.into(), a.into(), t.into());
-            }
-            Err(error) => return Err(error),
-        }
-        Ok(Envelope { combiner: self.abi.combiner(combiner), ..e })
     }
 }
 
@@ -99,7 +60,7 @@ impl<'h> Reader<'h> {
             host.functions.Type_size_x(handle, &mut size)?;
             host.functions.Type_get_true_extent(handle, &mut true_lb, &mut true_extent)?;
         }
-        let datatype = match envelope.combiner.ok_or(Error::UnknownType)? {
+        let datatype = match host.abi.combiner(envelope.combiner).ok_or(Error::UnknownType)? {
             Combiner::Named => host.predefined.iter().find(|row| row.1 == handle).map(|row| row.0.into()),
             Combiner::F90(class) => Predefined::from_name(&format!("{class}{size}")).map(Datatype::from),
             Combiner::Derived(constructor) => Some(self.derived(handle, constructor, &envelope, depth)?),
@@ -122,20 +83,20 @@ impl<'h> Reader<'h> {
         e: &Envelope,
         depth: usize,
     ) -> Result<Datatype> {
-        let cost = (e.ints + e.addresses + e.counts + e.types) as usize;
-        *self.budget = self.budget.checked_sub(cost).filter(|_| depth < MAX_NESTING).ok_or(Error::TooLong)?;
+        *self.budget =
+            self.budget.checked_sub(e.arguments()).filter(|_| depth < MAX_NESTING).ok_or(Error::TooLong)?;
         let (numbers, members) = self.contents(handle, constructor, e)?;
-        let mut children = Vec::with_capacity(members.len());
+        let mut children = memory::with_capacity(members.len());
         let mut seen = HashMap::<Handle, (Datatype, usize)>::default();
-        for member in members.iter().map(HostType::handle) {
-            // A shared child is read once but paid for each time, as the hosts and `quirk` visit it each
-            // time.
+        for member in members.iter().map(|member| member.handle) {
+            // A shared child is read once but paid for each time, as the hosts visit it each time.
             if let Some((child, cost)) = seen.get(&member) {
                 *self.budget = self.budget.checked_sub(*cost).ok_or(Error::TooLong)?;
                 children.push(child.clone());
                 continue;
             }
             let (before, child) = (*self.budget, self.read(member, depth + 1)?);
+            seen.make_room(1);
             seen.insert(member, (child.clone(), before - *self.budget));
             children.push(child);
         }
@@ -154,41 +115,20 @@ impl<'h> Reader<'h> {
         handle: Handle,
         constructor: Constructor,
         e: &Envelope,
-    ) -> Result<(Vec<i64>, Vec<HostType<'h>>)> {
-        let host = self.host;
-        let mut ints: Vec<c_int> = vec![0; e.ints as usize];
-        let (mut addresses, mut counts) = (vec![0; e.addresses as usize], vec![0; e.counts as usize]);
-        let mut types = vec![Handle::default(); e.types as usize];
-        let (i, a, c, t) =
-            (ints.as_mut_ptr(), addresses.as_mut_ptr(), counts.as_mut_ptr(), types.as_mut_ptr());
-        // SAFETY: the arrays have the lengths in the envelope, and the derived types in the result are ours.
-        let members = unsafe {
-            if e.is_large {
-                host.functions.Type_get_contents_c(
-                    handle,
-                    e.ints,
-                    e.addresses,
-                    e.counts,
-                    e.types,
-                    i,
-                    a,
-                    c,
-                    t,
-                )?;
-            } else {
-                host.functions.Type_get_contents(
-                    handle,
-                    int(e.ints)?,
-                    int(e.addresses)?,
-                    int(e.types)?,
-                    i,
-                    a,
-                    t,
-                )?;
-            }
-            (0..types.len()).map(|index| HostType::adopt(host, host.abi.load(t, index))).collect()
+    ) -> Result<(Vec<i64>, Vec<Child<'h>>)> {
+        let (mut ints, mut types) = (zeroes(e.ints), zeroes(e.types));
+        let (mut addresses, mut counts) = (zeroes(e.addresses), zeroes(e.counts));
+        let lists = Lists {
+            ints: ints.as_mut_ptr(),
+            addresses: addresses.as_mut_ptr(),
+            counts: counts.as_mut_ptr(),
+            types: types.as_mut_ptr(),
         };
-        let mut numbers: Vec<i64> = ints.into_iter().map(i64::from).chain(addresses).collect();
+        let (mut numbers, mut members) =
+            (memory::with_capacity(e.arguments()), memory::with_capacity(e.types));
+        // SAFETY: the lists have the lengths in the envelope.
+        members.extend(unsafe { self.host.contents(handle, e, lists) }?);
+        numbers.extend(ints.into_iter().map(i64::from).chain(addresses));
         let counts_at = match constructor {
             Constructor::Subarray => 1,
             Constructor::Darray => 3,
@@ -243,6 +183,10 @@ impl<'h> Reader<'h> {
             _ => return None,
         })
     }
+}
+
+fn zeroes<T: Clone + Default>(len: usize) -> Vec<T> {
+    memory::collect(std::iter::repeat_n(T::default(), len))
 }
 
 /// Splits `numbers` into `N` lists of `len`.

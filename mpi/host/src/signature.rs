@@ -3,31 +3,12 @@
 //! These visit a shared child each time that it is used, as the hosts do.
 
 use packjit::{Contents, Datatype, Float, Predefined, Scalar};
+use packjit_jit::guest::memory;
 
 use crate::Result;
 
 /// The bytes of an x87 `long double` that hold its value.
 const X87_VALUE_LEN: usize = 10;
-
-/// The members that hold data, each with how often it repeats. A basic type has none.
-fn members(datatype: &Datatype) -> Vec<(usize, Datatype)> {
-    let mut members = match (datatype.contents(), datatype.element_type()) {
-        (Contents::Predefined(pair), _) => {
-            pair.members().iter().flatten().map(|&(_, member)| (1, member.into())).collect()
-        }
-        (_, Some(element)) => vec![(datatype.size() / element.size().max(1), element.into())],
-        (Contents::Struct { lengths, children, .. }, _) => {
-            lengths.iter().map(|&length| length as usize).zip(children.iter().cloned()).collect()
-        }
-        _ => datatype
-            .children()
-            .iter()
-            .map(|child| (datatype.size() / child.size().max(1), child.clone()))
-            .collect(),
-    };
-    members.retain(|(count, member): &(usize, Datatype)| count * member.size() > 0);
-    members
-}
 
 /// A type with the same signature whose elements lie end to end, as they do once packed.
 ///
@@ -35,11 +16,20 @@ fn members(datatype: &Datatype) -> Vec<(usize, Datatype)> {
 /// If the result would be nested too deeply.
 pub fn dense(datatype: &Datatype) -> Result<Datatype> {
     let (mut lengths, mut offsets, mut children, mut end) = (vec![], vec![], vec![], 0);
-    for (count, member) in members(datatype) {
-        lengths.push(count as i64);
-        offsets.push(end);
-        children.push(dense(&member)?);
-        end += (count * member.size()) as i64;
+    for (member, count) in datatype.members() {
+        let (mut count, mut child) = (count as i64, dense(&member)?);
+        while let Contents::Contiguous { count: inner, child: repeated } = child.contents() {
+            (count, child) = (count * inner, repeated.clone());
+        }
+        match lengths.last_mut().filter(|_| children.last() == Some(&child)) {
+            Some(length) => *length += count,
+            None => {
+                memory::push(&mut lengths, count);
+                memory::push(&mut offsets, end);
+                memory::push(&mut children, child.clone());
+            }
+        }
+        end += count * child.size() as i64;
     }
     Ok(match children.as_slice() {
         [] => datatype.clone(),
@@ -48,36 +38,35 @@ pub fn dense(datatype: &Datatype) -> Result<Datatype> {
     })
 }
 
-/// Whether a packed stream that is cut after `len` bytes ends inside a basic element.
-pub fn splits_element(datatype: &Datatype, len: usize) -> bool {
-    let mut rest = len.checked_rem(datatype.size()).unwrap_or(0);
-    if rest == 0 {
-        return false;
+/// Whether any element is an x87 `long double`, six of whose bytes are padding.
+pub fn has_padding(datatype: &Datatype) -> bool {
+    if datatype.members().next().is_none() {
+        let scalar = datatype.element_type().and_then(Predefined::scalar);
+        return matches!(scalar, Some(Scalar::Real(Float::X87) | Scalar::Complex(Float::X87)));
     }
-    for (count, member) in members(datatype) {
-        match rest.checked_sub(count * member.size()) {
-            Some(later) => rest = later,
-            None => return splits_element(&member, rest),
-        }
-    }
-    true
+    datatype.members().any(|(member, _)| has_padding(&member))
+}
+
+/// Whether any member of a struct, at any depth, is a derived type without data. MPICH can divide by the size
+/// of such a member when it packs.
+pub fn has_empty_member(datatype: &Datatype) -> bool {
+    let is_empty = |member: &Datatype| member.size() == 0 && member.constructor().is_some();
+    datatype.size() > 0 && datatype.children().iter().any(|child| is_empty(child) || has_empty_member(child))
 }
 
 /// Zeroes the padding of each x87 `long double` in whole packed elements. The MPIs copy those bytes in some
 /// layouts and skip them in others, so comparisons must leave them out.
 pub fn clear_padding(datatype: &Datatype, packed: &mut [u8]) {
-    let members = members(datatype);
-    if members.is_empty() {
-        let scalar = datatype.element_type().and_then(Predefined::scalar);
-        if let Some(Scalar::Real(Float::X87) | Scalar::Complex(Float::X87)) = scalar {
+    if datatype.members().next().is_none() {
+        if has_padding(datatype) {
             packed.chunks_exact_mut(Float::X87.size()).for_each(|number| number[X87_VALUE_LEN..].fill(0));
         }
         return;
     }
     for mut element in packed.chunks_exact_mut(datatype.size()) {
-        for (count, member) in &members {
+        for (member, count) in datatype.members() {
             let (run, later) = element.split_at_mut(count * member.size());
-            clear_padding(member, run);
+            clear_padding(&member, run);
             element = later;
         }
     }
@@ -95,13 +84,6 @@ mod tests {
         let dense = dense(&records).unwrap();
         assert_eq!((dense.size(), dense.extent(), dense.true_extent()), (52, 52, 52));
         assert_eq!(dense.element_count(), records.element_count());
-    }
-
-    #[test]
-    fn elements_end_where_the_signature_says() {
-        let records = RECORDS.parse().unwrap();
-        let ends: Vec<_> = (0..=54).filter(|&len| !splits_element(&records, len)).collect();
-        assert_eq!(ends, [0, 2, 10, 14, 22, 26, 28, 36, 40, 48, 52, 54]);
     }
 
     #[test]

@@ -1,11 +1,11 @@
-//! Compares packjit with a real MPI on the corpus and on random types. Every disagreement must be of a kind
-//! that `Host::read` or `Host::quirk` finds, since the layer relies on them. `--nocapture` shows the tally.
+//! Compares packjit with a real MPI on the corpus and on random types. `Host::read` or a `Comparison` must find
+//! every disagreement, since the layer relies on them. `--nocapture` shows the tally.
 #![cfg(target_os = "linux")]
 
 use std::collections::BTreeMap;
 
 use packjit::{Datatype, Destination, Source};
-use packjit_mpi_host::{Error, Handle, Host, Quirk, signature};
+use packjit_mpi_host::{Comparison, Error, Handle, Host, signature};
 use packjit_testkit::{Case, blaming, corpus, interpreted, random};
 
 /// Room on both sides for a host that strays.
@@ -43,6 +43,18 @@ fn moves_alike(host: &Host, handle: Handle, datatype: &Datatype, count: usize) -
     if ours == hosts { Ok(()) } else { Err("unpacks to other bytes") }
 }
 
+fn is_approved(host: &Host, handle: Handle, read: &Datatype, count: usize) -> bool {
+    if read.size() * count == 0 {
+        return true;
+    }
+    // SAFETY: the caller read the datatype from the handle, which it keeps valid.
+    match unsafe { Comparison::new(read, count).run(host, handle, &interpreted(read)) } {
+        Err(Error::Disagrees) => false,
+        Err(error) => panic!("{error}"),
+        Ok(_) => true,
+    }
+}
+
 fn classify(host: &Host, Case { datatype, count }: &Case) -> String {
     let live = match host.create_verbatim(datatype) {
         Ok(live) => live,
@@ -52,26 +64,25 @@ fn classify(host: &Host, Case { datatype, count }: &Case) -> String {
     // SAFETY: `live` keeps the handle valid.
     let read = match unsafe { host.read(live.handle()) } {
         Ok(read) => read,
-        Err(error @ Error::Disagrees) => return format!("passed through: {error}"),
+        Err(Error::Disagrees) => return "passed through: the size or true bounds are wrong".into(),
         Err(error) => panic!("{error}"),
     };
-    let quirk = host.quirk(&read);
-    // Trying these would crash MPICH.
-    if let Some(quirk @ Quirk::EmptyMember) = quirk {
-        return format!("passed through: {quirk}");
+    if !host.is_open_mpi() && signature::has_empty_member(&read) {
+        return "passed through: a struct with an empty member, on which MPICH can crash".into();
     }
-    let moved = moves_alike(host, live.handle(), &read, *count);
-    if let Some(quirk) = quirk {
-        return format!("passed through: {quirk}, and here it {}", moved.err().unwrap_or("does not"));
+    if !is_approved(host, live.handle(), &read, *count) {
+        return "passed through: the comparison finds other bytes".into();
     }
-    assert_eq!(moved, Ok(()), "read back as {read}");
+    assert_eq!(moves_alike(host, live.handle(), &read, *count), Ok(()), "read back as {read}");
     if read == *datatype {
         return "the same type and bytes".into();
     }
     // `create` must make up for whatever the host does to the bounds.
     let resized = host.create(datatype).unwrap();
     // SAFETY: `resized` keeps the handle valid.
-    if unsafe { host.read(resized.handle()) }.is_ok_and(|read| host.quirk(&read).is_none()) {
+    if unsafe { host.read(resized.handle()) }
+        .is_ok_and(|read| is_approved(host, resized.handle(), &read, *count))
+    {
         assert_eq!(moves_alike(host, resized.handle(), datatype, *count), Ok(()));
     }
     "the same bytes, given the MPI's own bounds".into()
@@ -79,7 +90,7 @@ fn classify(host: &Host, Case { datatype, count }: &Case) -> String {
 
 #[test]
 #[ignore = "needs an MPI: run .ci/mpi"]
-fn every_disagreement_is_of_a_known_kind() {
+fn every_disagreement_is_found() {
     // SAFETY: this is the only test in the process, and the handles are the host's own.
     let host = unsafe {
         let host =

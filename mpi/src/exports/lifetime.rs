@@ -1,45 +1,58 @@
-//! The calls that the layer only watches.
+//! The layer's start and end, and the ends of the program's types and requests.
 
-use packjit_mpi_host::Handle;
+use std::ffi::c_int;
 
-use crate::{requests, types};
+use crate::layer::Stop;
+use crate::{report, staging, types};
 
-export!(MPI_Type_commit(datatype: *mut Handle) |layer, next| {
-    let code = next(datatype);
-    if code == 0 {
-        types::committed(layer.host.abi.load(datatype, 0));
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_load() {
+        report::note_start();
     }
-    code
-});
+    at_load
+};
 
-export!(MPI_Type_free(datatype: *mut Handle) |layer, next| {
-    if !datatype.is_null() {
-        types::freeing(layer.host.abi.load(datatype, 0));
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        report::write(false);
     }
-    next(datatype)
-});
+    at_exit
+};
 
-export!(MPI_Finalize() | layer, next | requests::finalize(layer.host, next));
-
-/// A program that has freed a receive can learn from any of these that the data is there. Like every export
-/// they deliver such receives before they return. No argument is wider than a register, and none is looked
-/// at.
-macro_rules! synchronising {
-    ($(($($argument:ident)*): $names:tt;)*) => {
-        $(synchronising!(@each ($($argument: usize),*) ($($argument),*) $names);)*
-    };
-    (@each $parameters:tt $arguments:tt [$($name:ident)*]) => {
-        $(export!($name $parameters |_, next| next $arguments);)*
-    };
+/// While the layer is off, new transfers are left to the MPI. Those under way end as they began.
+#[unsafe(no_mangle)]
+extern "C" fn packjit_mpi_set_enabled(on: c_int) {
+    Stop::Program.set(on == 0);
 }
 
-synchronising! {
-    (a): [MPI_Barrier];
-    (a b): [MPI_Win_fence];
-    (a b c d): [MPI_Probe];
-    (a b c d e): [MPI_Bcast MPI_Iprobe MPI_Mprobe];
-    (a b c d e f): [MPI_Allreduce MPI_Scan MPI_Exscan MPI_Reduce_scatter MPI_Reduce_scatter_block MPI_Improbe];
-    (a b c d e f g): [MPI_Reduce MPI_Allgather];
-    (a b c d e f g h): [MPI_Gather MPI_Scatter MPI_Allgatherv];
-    (a b c d e f g h i): [MPI_Gatherv MPI_Scatterv MPI_Alltoallv MPI_Sendrecv_replace];
+export!(
+    MPI_Type_free(datatype) | layer,
+    next | {
+        types::before_free(layer, datatype as _);
+        next(&[datatype])
+    }
+);
+
+/// Fortran's bindings and profilers call these two by their `PMPI_` names.
+macro_rules! by_both_names {
+    ($($abort:ident $free:ident;)*) => {$(
+        export!($abort(comm code) |_, next| {
+            report::write(true);
+            next(&[comm, code])
+        });
+
+        export!($free(request) |layer, next| {
+            staging::before_free(layer, request as _);
+            next(&[request])
+        });
+    )*};
+}
+
+by_both_names! {
+    MPI_Abort MPI_Request_free;
+    PMPI_Abort PMPI_Request_free;
 }

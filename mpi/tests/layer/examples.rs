@@ -1,21 +1,22 @@
 //! The examples print the same checksum with and without the layer.
 
-use crate::harness::{Job, tool};
+use crate::harness::{Job, Run, text, tool};
 
 fn check(example: &str, program: &'static str) {
     let job = Job { program, ..Job::new() };
     job.build_with(&tool("MPICC", "mpicc"), &format!("examples/{example}.c"), "-o program");
-    for (bare, layered) in [("--", "LL"), ("----", "LLLL")] {
+    let checksum = |run: &Run| text(&run.output.stdout).lines().next().map(String::from);
+    for (bare, layered) in [("--", "DD"), ("----", "FFFF")] {
         let (bare, layered) = (job.run(bare), job.run(layered));
-        assert!(bare.stdout.starts_with("checksum "));
-        assert_eq!(layered.stdout.lines().next(), bare.stdout.lines().next());
-        layered.report.assert_says("accelerated");
+        assert!(checksum(&bare).is_some_and(|line| line.starts_with("checksum ")));
+        assert_eq!(checksum(&layered), checksum(&bare));
+        assert!(layered.reports.uses("").iter().any(|it| it.1 == "accelerated"));
     }
 }
 
 with_mpi! {
     fn halo() {
-        check("halo", "./program 20 5");
+        check("halo", "./program 40 60");
     }
 
     fn overhead_compiles() {
@@ -23,6 +24,6 @@ with_mpi! {
     }
 
     fn transpose() {
-        check("transpose", "./program 50 5");
+        check("transpose", "./program 100 40");
     }
 }

@@ -1,4 +1,4 @@
-//! Each Fortran binding gives right results, and the report says what the layer could not see.
+//! Each Fortran binding gives right results, and is accelerated as C is.
 
 use crate::harness::{Job, tool};
 
@@ -9,17 +9,10 @@ fn check(binding: u32) {
     let leniency = if binding == 1 { " -Wno-unused-parameter" } else { "" };
     let flags = format!("receive_in_c.o -o program -DBINDING={binding}{leniency}");
     job.build_with(&tool("MPIFC", "mpifort"), "tests/traps/bindings.F90", &flags);
-    for report in job.compare() {
-        if report.is_open_mpi() || binding == 3 {
-            report.assert_says("Fortran calls bypass the layer");
-            report.assert_outcome("column", "Irecv", "passed through");
-            assert!(!report.outcomes("column", "Irecv").contains(&"accelerated"));
-        } else {
-            assert!(!report.0.contains("bypass"));
-            report.assert_accelerated("column", "Irecv Isend Startall");
-        }
-        if !report.is_open_mpi() {
-            report.assert_accelerated("column", "Sendrecv Pack Unpack");
+    for reports in job.compare_on(&["FF", "DD", "P-"]) {
+        reports.assert_accelerated("column", "Irecv Isend");
+        if !reports.is_open_mpi() {
+            reports.assert_accelerated("column", "Sendrecv Pack Unpack");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::harness::{Job, PACKJIT, Report, succeed, text, tool};
+use crate::harness::{Job, PACKJIT, assert_says, succeed, text};
 
 const LAYER: &str = "libpackjit_mpi.so";
 
@@ -25,12 +25,20 @@ fn a_program_without_mpi_runs_as_usual() {
 
 #[test]
 fn an_unknown_mpi_gets_every_call_unchanged() {
-    let (job, cc, source) = (Job::new(), tool("CC", "cc"), "tests/traps/unknown_mpi.c");
-    job.build_with(&cc, source, "-shared -fPIC -o libunknown.so");
-    job.build_with(&cc, source, "-DPROGRAM -o program ./libunknown.so");
+    let job = Job::new();
+    job.build_plain("unknown_mpi", "-shared -fPIC -o libunknown.so");
+    job.build_plain("unknown_mpi", "-DPROGRAM -o program ./libunknown.so");
     let output = succeed(run(&PACKJIT, &["./program"]).current_dir(&job.folder));
     assert_eq!(text(&output.stdout), "text -4 1099511627776 5 6 -7\n");
-    Report(text(&output.stderr)).assert_says("unknown binary interface");
+    assert_says(&output.stderr, "unknown binary interface");
+}
+
+#[test]
+fn a_private_stand_in_for_mpi_gets_its_own_calls() {
+    let job = Job::new();
+    job.build_plain("serial_solver", "-shared -fPIC -DBUILD=1 -o libtrap.so");
+    job.build_plain("private_host", "-o program -ldl");
+    assert_eq!(text(&succeed(run(&PACKJIT, &["./program"]).current_dir(&job.folder)).stderr), "");
 }
 
 #[test]
@@ -44,14 +52,14 @@ fn the_layer_is_found_under_a_prefix_or_else_explained() {
     let failure = |packjit: &Path, program| {
         let output = run(packjit, &[program]).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
-        Report(text(&output.stderr))
+        output.stderr
     };
     let packjit = install("bin", &PACKJIT);
-    failure(&packjit, "true").assert_says("mpi/install");
+    assert_says(&failure(&packjit, "true"), "mpi/install");
     install("lib", &PACKJIT.with_file_name(LAYER));
     succeed(&mut run(&packjit, &["true"]));
-    failure(&packjit, "./absent").assert_says("cannot run ./absent");
+    assert_says(&failure(&packjit, "./absent"), "cannot run ./absent");
 
     install("my tools", &PACKJIT.with_file_name(LAYER));
-    failure(&install("my tools", &PACKJIT), "true").assert_says("a space or a colon");
+    assert_says(&failure(&install("my tools", &PACKJIT), "true"), "a space or a colon");
 }

@@ -11,7 +11,7 @@ with_mpi! {
     fn the_traps_are_clean() {
         for trap in ["pack", "completion", "freed_requests", "freed_types", "short_messages", "collectives"] {
             let job = Job { program: PROGRAM, ..Job::of(trap) };
-            job.run("LL").report.assert_says("accelerated");
+            assert!(job.run("FF").reports.ranks[0].to_string().contains(r#""accelerated":true"#));
             let files = job.folder.path().read_dir().unwrap().map(|file| file.unwrap().path());
             let logs: Vec<_> = files.filter(|path| path.extension() == Some("log".as_ref())).collect();
             assert_eq!(logs.len(), 2);

@@ -46,7 +46,8 @@ program bindings
   mine = [(rank * 10000 + i, i = 1, 2 * n)]
   got = -1
 
-  do round = 1, 2
+  ! Often enough for the layer to compile the type with its default settings.
+  do round = 1, 100
     call MPI_Sendrecv(mine, 1, column, peer, 0, got, 1, column, peer, 0, MPI_COMM_WORLD, status, ierror)
     call expect('sendrecv', peer, n)
   end do

@@ -37,8 +37,26 @@ static void exchange(int n) {
     free(mine), free(got), free(packed);
 }
 
+/* MPICH cuts a long message into pieces, and none may end inside a field. A rank may also send to itself. */
+static void records(int n) {
+    MPI_Datatype type = record("record");
+    int *mine = filled(RECORD_INTS * n, rank), *got = filled(RECORD_INTS * n, -1);
+    for (int other = 0; other < 2; other++) {
+        MPI_Request request;
+        /* This receive is left to the host. */
+        PMPI_Irecv(got, n, type, rank ^ other, 0, WORLD, &request);
+        MPI_Send(mine, n, type, rank ^ other, 0, WORLD);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        note_bytes("records", got, sizeof *got * RECORD_INTS * n);
+    }
+    MPI_Sendrecv(mine + 1, n - 1, type, peer, 0, got, n, type, peer, 0, WORLD, MPI_STATUS_IGNORE);
+    note_bytes("one record short", got, sizeof *got * RECORD_INTS * n);
+    MPI_Type_free(&type);
+    free(mine), free(got);
+}
+
 int main(void) {
     start(MPI_THREAD_SINGLE);
-    FOR_EACH_SIZE(n) exchange(n);
+    FOR_EACH_SIZE(n) exchange(n), records(n), records(n + 3);
     return finish();
 }

@@ -50,9 +50,3 @@ static int complete(enum way way, MPI_Request *requests, int target, MPI_Status 
     }
     return code;
 }
-
-/* Through a volatile, since gcc takes MPICH's constant for an array that is too short. */
-static inline MPI_Status *no_statuses(void) {
-    MPI_Status *volatile ignore = MPI_STATUSES_IGNORE;
-    return ignore;
-}

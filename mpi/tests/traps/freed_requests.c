@@ -27,31 +27,80 @@ static void freed_send(MPI_Datatype type, int *got, int n) {
     free(first), free(second);
 }
 
-/* Both ranks have seen their synchronous sends complete by the time that the collective ends. */
-static void freed_receive(MPI_Datatype type, int *got, int n, int is_persistent) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    int sum;
-    fill(got, 2 * n, -1);
-    (is_persistent ? MPI_Recv_init : MPI_Irecv)(got, 1, type, peer, 3, WORLD, &request);
-    if (is_persistent) MPI_Start(&request);
-    MPI_Request_free(&request);
-    send_plain(n, 3, 3);
-    if (is_persistent) MPI_Barrier(WORLD);
-    else MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, WORLD);
-    expect_arrived("freed receive", got, n, n, 3, -1);
+/* Returns once this rank's freed receives have their data, by no call that the layer defines. */
+static void settle(void) {
+    MPI_Comm copy;
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Comm_free(&copy);
 }
 
-int main(void) {
+/* The first and the last of these compete for one tag with receives that are not freed, staged or not. */
+static void freed_receives(MPI_Datatype type, int n, int (*free_request)(MPI_Request *)) {
+    enum { RECEIVES = 5, PLAIN = 2, OTHER_TAG = 3 };
+    int *got[RECEIVES];
+    MPI_Request requests[RECEIVES];
+    for (int i = 0; i < RECEIVES; i++) {
+        got[i] = filled(2 * n, -1);
+        if (i == PLAIN) MPI_Irecv(got[i], n, MPI_INT, MPI_ANY_SOURCE, 3, WORLD, &requests[i]);
+        else MPI_Irecv(got[i], 1, type, peer, i == OTHER_TAG ? 4 : 3, WORLD, &requests[i]);
+    }
+    free_request(&requests[0]), free_request(&requests[RECEIVES - 1]);
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < RECEIVES; i++) send_plain(n, 10 + i, i == OTHER_TAG ? 4 : 3);
+    MPI_Waitall(RECEIVES, requests, no_statuses());
+    settle();
+    for (int i = 0; i < RECEIVES; i++) {
+        if (i == PLAIN) EXPECT(got[i][n - 1] == value(10 + i, 2 * n - 2));
+        else expect_arrived("freed receive", got[i], n, n, 10 + i, -1);
+        free(got[i]);
+    }
+}
+
+/* The communicator's end waits for the send, which nothing else does. */
+static void freed_before_disconnect(MPI_Datatype type, int *got, int n) {
+    int *mine = filled(2 * n, 5);
+    MPI_Comm copy;
+    MPI_Request request;
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Isend(mine, 1, type, peer, 0, copy, &request);
+    MPI_Request_free(&request);
+    MPI_Recv(got, 1, type, peer, 0, copy, MPI_STATUS_IGNORE);
+    expect_arrived("before disconnect", got, n, n, 5, -1);
+    MPI_Barrier(WORLD);
+    MPI_Comm_disconnect(&copy);
+    free(mine);
+}
+
+/* A library's last message, from inside MPI_Finalize. */
+static int at_finalize(MPI_Comm comm, int key, void *attribute, void *state) {
+    (void)comm, (void)key, (void)attribute, (void)state;
+    MPI_Datatype type = strided("last", LARGE, 2);
+    swap("in MPI_Finalize", type, LARGE);
+    NOTE("finished");
+    return MPI_Type_free(&type);
+}
+
+/* The layer stages no receive once the program has freed one, so the argument says what is freed first. */
+int main(int argc, char **argv) {
+    int key, is_large_first = argc > 1 && argv[1][0] == 'l';
     start(MPI_THREAD_SINGLE);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     FOR_EACH_SIZE(n) {
         MPI_Datatype type = strided("column", n, 2);
         int *got = filled(2 * n, -1);
         cancelled(type, got, n);
         freed_send(type, got, n);
-        freed_receive(type, got, n, 0);
-        freed_receive(type, got, n, 1);
+        freed_before_disconnect(type, got, n);
         MPI_Type_free(&type);
         free(got);
     }
-    return finish();
+    for (int turn = 0; turn < 2; turn++) {
+        int n = turn == is_large_first ? SMALL : LARGE;
+        MPI_Datatype type = strided("freed", n, 2);
+        freed_receives(type, n, is_large_first ? PMPI_Request_free : MPI_Request_free);
+        MPI_Type_free(&type);
+    }
+    MPI_Finalize();
+    return fclose(transcript);
 }

@@ -1,41 +1,46 @@
-/* Unforced, a layout that is rebuilt at every step gets compiled, and one that is used once does not. */
-#include <sys/mman.h>
+/* Layouts that are rebuilt at every step, small or large, get compiled. Those that are used once do not, and
+ * nothing is while the layer is switched off. The profiler says which messages the host had to pack, and with
+ * the argument `count` those must be few. */
+#include <dlfcn.h>
 
 #include "trap.h"
 
-static void pack_once(const char *name, const int *source, int *packed, int n) {
-    MPI_Datatype type = strided(name, n, 2);
-    int position = 0;
-    MPI_Pack(source, 1, type, packed, 4 * n, &position, WORLD);
-    EXPECT(packed[n - 1] == source[2 * n - 2]);
-    MPI_Type_free(&type);
+static int (*packed_by_host)(void);
+
+/* Whether the host packed the message. */
+static int swap_records(const char *name, int n) {
+    MPI_Datatype fields, type, members[] = {MPI_INT, MPI_SHORT};
+    MPI_Request requests[2];
+    int *mine = filled(4 * n, rank), *got = filled(4 * n, -1), before = packed_by_host();
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 12}, members, &fields);
+    MPI_Type_contiguous(n, fields, &type);
+    MPI_Type_set_name(type, name);
+    MPI_Type_commit(&type);
+    MPI_Irecv(got, 1, type, peer, 0, WORLD, &requests[0]);
+    MPI_Isend(mine, 1, type, peer, 0, WORLD, &requests[1]);
+    MPI_Type_free(&fields), MPI_Type_free(&type);
+    MPI_Waitall(2, requests, no_statuses());
+    EXPECT(got[4 * n - 4] == value(peer, 4 * n - 4) && got[4 * n - 3] == value(-1, 4 * n - 3));
+    free(mine), free(got);
+    return packed_by_host() > before;
 }
 
-/* The receive names twice the memory that there is. Timing it would fault. */
-static void oversized_receive(void) {
-    size_t len = 16 * 65536;
-    int n = (int)len / 8, *got = mmap(NULL, 2 * len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    MPI_Datatype type = strided("oversized", 2 * n, 2);
-    MPI_Request request;
-    EXPECT(mprotect(got, len, PROT_READ | PROT_WRITE) == 0);
-    fill(got, 2 * n, -1);
-    for (int step = 0; step < 5; step++) {
-        MPI_Irecv(got, 1, type, peer, 0, WORLD, &request);
-        send_plain(SMALL, 1, 0);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-    }
-    expect_arrived("oversized", got, n, SMALL, 1, -1);
-    MPI_Type_free(&type);
-}
-
-int main(void) {
+int main(int argc, char **argv) {
+    int counts = !strcmp(argv[argc - 1], "count");
+    void *program = dlopen(NULL, RTLD_NOW);
+    void (*set_enabled)(int) = (void (*)(int))dlsym(program, "packjit_mpi_set_enabled");
+    packed_by_host = (int (*)(void))dlsym(program, "packed_by_host");
+    EXPECT(set_enabled && packed_by_host);
     start(MPI_THREAD_SINGLE);
-    int *source = filled(32 * LARGE, 1), *packed = filled(16 * LARGE, 0);
-    for (int step = 0; step < 20; step++) {
-        pack_once("rebuilt", source, packed, 16 * LARGE);
-        pack_once("once", source, packed, SMALL + step);
+    for (int n = 200; n <= LARGE; n *= 200) {
+        int by_host = 0, steps = 30 + 200000 / n;
+        for (int step = 0; step < steps; step++) by_host += swap_records("rebuilt", n);
+        EXPECT(!counts || by_host < steps / 2);
+        set_enabled(0);
+        EXPECT(swap_records("rebuilt", n));
+        set_enabled(1);
+        EXPECT(!counts || !swap_records("rebuilt", n));
     }
-    oversized_receive();
-    free(source), free(packed);
+    for (int n = 300; n < 400; n++) EXPECT(swap_records("once", n));
     return finish();
 }

@@ -19,7 +19,7 @@ static void cut_records(void) {
     int *mine = filled(32, 1), got[32];
     MPI_Type_create_struct(2, (int[]){1, 2}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_SHORT, MPI_DOUBLE},
                            &type);
-    type = named("record", type);
+    type = named("cut", type);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     for (int len = 1; len < 40; len += 3) {
         fill(got, 32, -1);

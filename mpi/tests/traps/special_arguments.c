@@ -1,4 +1,4 @@
-/* MPI_BOTTOM, MPI_PROC_NULL, a count of 0, an empty type, and the large-count forms. */
+/* MPI_BOTTOM, MPI_PROC_NULL, a count of 0, an empty type, and the large-count forms with small counts. */
 #include "trap.h"
 
 static void absolute_addresses(void) {

@@ -50,9 +50,26 @@ static inline int error_class(int code) {
     return class;
 }
 
+/* Uses a type as a time loop would have, so that the layer has compiled it with its default settings. */
+static inline void warm(MPI_Datatype type) {
+    MPI_Aint lb, extent, true_lb, true_extent;
+    int size;
+    MPI_Type_size(type, &size);
+    MPI_Type_get_extent(type, &lb, &extent);
+    MPI_Type_get_true_extent(type, &true_lb, &true_extent);
+    if (size == 0 || extent <= 0 || true_lb < 0 || true_lb + true_extent > 1 << 24) return;
+    char *source = calloc(true_lb + true_extent + extent, 1), *packed = malloc(2 * (size_t)size);
+    for (int use = 0; use < 30 + 1000000 / (size + 200); use++) {
+        int position = 0;
+        MPI_Pack(source, 1 + use % 2, type, packed, 2 * size, &position, MPI_COMM_SELF);
+    }
+    free(source), free(packed);
+}
+
 static inline MPI_Datatype named(const char *name, MPI_Datatype type) {
     MPI_Type_set_name(type, name);
     MPI_Type_commit(&type);
+    if (getenv("WARM_TYPES")) warm(type);
     return type;
 }
 
@@ -60,6 +77,20 @@ static inline MPI_Datatype named(const char *name, MPI_Datatype type) {
 static inline MPI_Datatype strided(const char *name, int n, int stride) {
     MPI_Datatype type;
     MPI_Type_vector(n, 1, stride, MPI_INT, &type);
+    return named(name, type);
+}
+
+/* Records of 13 bytes in 24, no two of whose fields have one size. */
+enum { RECORD_INTS = 6 };
+#if defined MPICH && !defined I_MPI_VERSION && MPICH_NUMVERSION < 40200000
+/* Its own collectives abort on long messages of records. */
+#define RECORDS(wanted) ((wanted) % 500)
+#else
+#define RECORDS(wanted) (wanted)
+#endif
+static inline MPI_Datatype record(const char *name) {
+    MPI_Datatype type, members[] = {MPI_INT, MPI_DOUBLE, MPI_CHAR};
+    MPI_Type_create_struct(3, (int[]){1, 1, 1}, (MPI_Aint[]){0, 8, 17}, members, &type);
     return named(name, type);
 }
 
@@ -99,6 +130,23 @@ static inline void expect_arrived(const char *what, const int *ints, int n, int 
     for (int i = 0; i < 2 * n; i++) {
         if (ints[i] != value(i % 2 == 0 && i / 2 < arrived ? sent : own, i)) give_up(what, "int", i);
     }
+}
+
+/* Through a volatile, since gcc takes MPICH's constant for an array that is too short. */
+static inline MPI_Status *no_statuses(void) {
+    MPI_Status *volatile ignore = MPI_STATUSES_IGNORE;
+    return ignore;
+}
+
+/* Each rank of a pair sends the other one item of `type`, which is n ints at a stride of 2. */
+static inline void swap(const char *what, MPI_Datatype type, int n) {
+    int *mine = filled(2 * n, rank), *got = filled(2 * n, -1);
+    MPI_Request requests[2];
+    MPI_Irecv(got, 1, type, peer, 0, WORLD, &requests[0]);
+    MPI_Isend(mine, 1, type, peer, 0, WORLD, &requests[1]);
+    MPI_Waitall(2, requests, no_statuses());
+    expect_arrived(what, got, n, n, peer, -1);
+    free(mine), free(got);
 }
 
 /* Sends the first n even ints of a seed, as plain ints. */

@@ -15,13 +15,16 @@ const PLACES: [&str; 2] = ["", "../lib"];
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mpiexec -n 64 packjit run --report -- ./app input.dat")]
 pub struct Run {
-    /// Print at exit, for each type, its calls and bytes and whether it was accelerated
+    /// Print at exit how long derived types took, which were accelerated, and why others were not
     #[arg(long)]
     report: bool,
+    /// Write each rank's report to a file instead: report.json becomes report.RANK.json, and is JSON
+    #[arg(long, value_name = "FILE")]
+    report_file: Option<PathBuf>,
     /// Check each pack against the MPI's own, and stop at a difference
     #[arg(long)]
     verify: bool,
-    /// For testing: stage whatever is safe, even contiguous data and where it is slower
+    /// For testing: accelerate whatever is safe at its first use, even where that is slower
     #[arg(long)]
     force: bool,
     /// The most memory that a rank's staging buffers may take [default: 256]
@@ -49,6 +52,7 @@ impl Run {
             .args(&self.command[1..])
             .env("LD_PRELOAD", preload)
             .envs(settings.into_iter().filter_map(|(name, value)| Some((name, value?.to_string()))))
+            .envs(self.report_file.map(|file| ("PACKJIT_MPI_REPORT_FILE", file)))
             .exec();
         Err(error).with_context(|| format!("cannot run {}", self.command[0].display()))
     }
