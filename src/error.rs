@@ -144,6 +144,22 @@ pub enum Error {
     #[error("compiled code and the interpreter differ at byte {byte} of the message")]
     EnginesDiffer { byte: usize },
 
+    /// An index of an indexed call names no item.
+    #[error("index {index}, at position {position} of the list, is not among the {items} items")]
+    IndexOutOfRange { index: i128, position: usize, items: usize },
+
+    /// A number of threads or of parts is 0, or more than [`MAX_THREADS`](crate::limits::MAX_THREADS).
+    #[error("there must be from 1 to {} threads or parts, not {size}", crate::limits::MAX_THREADS)]
+    BadTeamSize { size: usize },
+
+    /// A list of indices was given to a packer that has its own [selection](crate::TypedPacker::selecting).
+    #[error("this needs a packer for every element of a slice, not one for a selection")]
+    HasSelection,
+
+    /// A packed message ends inside an item.
+    #[error("the {len} packed bytes are not a whole number of items of {item_size} bytes")]
+    NotWholeItems { len: usize, item_size: usize },
+
     /// One of the environment variables that [`Options`](crate::Options) lists has an unknown value.
     #[error("{variable} is {value:?}, but must be one of: {}", allowed.join(", "))]
     BadEnvironment { variable: &'static str, value: Box<str>, allowed: &'static [&'static str] },

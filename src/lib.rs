@@ -57,12 +57,12 @@ pub use datatype::{
 };
 pub use error::{Error, NotationError, Result};
 pub use packer::{
-    Cursor, Destination, Options, Packer, Piece, Pieces, Reader, Routine, Source, TypedPiece, TypedPieces,
-    Writer,
+    Cursor, Destination, Options, Packer, Part, Parts, Piece, Pieces, Reader, Routine, Source, TypedPiece,
+    TypedPieces, Writer,
 };
 #[cfg(feature = "derive")]
 pub use packjit_derive::{Pack, Unpack};
-pub use packjit_jit::{Architecture, CpuLevel, Engine, Fallback, Mode, Reduction, Stage};
+pub use packjit_jit::{Architecture, CpuLevel, Engine, Fallback, Index, Mode, Reduction, Stage};
 #[cfg(feature = "ndarray")]
 pub use typed::ArrayPacker;
 pub use typed::{__discriminant, __fields, Collection, Pack, SlicePacker, TypedPacker, Unpack};

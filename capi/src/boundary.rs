@@ -26,17 +26,18 @@ pub(crate) fn answer<T>(result: Option<&mut MaybeUninit<T>>, body: impl FnOnce()
 
 /// Checks the pointer to an array, which may be null if it is empty.
 #[inline]
-fn checked<T>(start: *mut T, len: usize, name: &'static str) -> Outcome<*mut [T]> {
+pub(crate) fn checked<T>(start: *mut T, len: usize, name: &'static str) -> Outcome<*mut [T]> {
     #[cold]
-    fn empty_or_refused(is_null: bool, len: usize, name: &str) -> Outcome<()> {
+    fn empty_or_refused(is_null: bool, is_aligned: bool, len: usize, name: &str) -> Outcome<()> {
         match len {
             0 => Ok(()),
             _ if is_null => Err(Failure::null(name)),
+            _ if !is_aligned => Err(Failure::new(Status::Argument, format_args!("{name} is not aligned"))),
             _ => Err(Failure::new(Status::Argument, format_args!("{name} cannot have {len} entries"))),
         }
     }
-    if start.is_null() || len > isize::MAX as usize / size_of::<T>() {
-        empty_or_refused(start.is_null(), len, name)?;
+    if start.is_null() || !start.is_aligned() || len > isize::MAX as usize / size_of::<T>() {
+        empty_or_refused(start.is_null(), start.is_aligned(), len, name)?;
         return Ok(std::ptr::slice_from_raw_parts_mut(std::ptr::dangling_mut(), 0));
     }
     Ok(std::ptr::slice_from_raw_parts_mut(start, len))
@@ -46,7 +47,7 @@ fn checked<T>(start: *mut T, len: usize, name: &'static str) -> Outcome<*mut [T]
 /// `start` is null or points at `len` values that do not change during `'a`.
 #[inline]
 pub(crate) unsafe fn input<'a, T>(start: *const T, len: usize, name: &'static str) -> Outcome<&'a [T]> {
-    // SAFETY: `checked` refused a null pointer and an impossible length; the caller vouches for the rest.
+    // SAFETY: `checked` refused a null or misaligned pointer and an impossible length; the caller vouches for the rest.
     Ok(unsafe { &*checked(start.cast_mut(), len, name)? })
 }
 
@@ -58,7 +59,7 @@ pub(crate) unsafe fn output<'a, T>(
     len: usize,
     name: &'static str,
 ) -> Outcome<&'a mut [MaybeUninit<T>]> {
-    // SAFETY: `checked` refused a null pointer and an impossible length; the caller vouches for the rest.
+    // SAFETY: `checked` refused a null or misaligned pointer and an impossible length; the caller vouches for the rest.
     Ok(unsafe { &mut *checked(start.cast(), len, name)? })
 }
 

@@ -1,38 +1,14 @@
-//! Everything that moves data.
+//! Packing, unpacking and copying.
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 
-use packjit::{Destination, Reduction, Source};
-use strum::VariantArray;
+use packjit::{Destination, Source};
 
-use crate::boundary::{answer, choice, input, output};
+use crate::boundary::{answer, input, output};
 use crate::packer::{Packer, committed};
+use crate::reduce::reduction;
 use crate::status::{Failure, Outcome, guard};
-
-/// How `packjit_accumulate` combines a packed value with the one in memory.
-#[repr(C)]
-#[allow(missing_docs, reason = "they are MPI's operations of the same names")]
-pub enum Reduce {
-    Sum = 0,
-    Prod = 1,
-    Min = 2,
-    Max = 3,
-    Land = 4,
-    Lor = 5,
-    Lxor = 6,
-    Band = 7,
-    Bor = 8,
-    Bxor = 9,
-    Minloc = 10,
-    Maxloc = 11,
-    Replace = 12,
-}
-
-#[inline]
-pub(crate) fn reduction(value: c_int) -> Outcome<Reduction> {
-    choice(Reduction::VARIANTS, value, "packjit_reduce")
-}
 
 /// Refuses a null packer, and a null base unless the items are empty or their displacements can be addresses.
 #[inline(always)]
@@ -59,7 +35,7 @@ pub(crate) fn placed(
 /// # Safety
 /// The header's contract.
 #[inline(always)]
-unsafe fn outwards<'a>(
+pub(crate) unsafe fn outwards<'a>(
     packer: Option<&Packer>,
     base: *const c_void,
     count: usize,
@@ -77,7 +53,7 @@ unsafe fn outwards<'a>(
 /// # Safety
 /// The header's contract.
 #[inline(always)]
-unsafe fn inwards<'a>(
+pub(crate) unsafe fn inwards<'a>(
     packer: Option<&'a Packer>,
     packed: *const c_void,
     len: usize,
@@ -209,6 +185,26 @@ pub unsafe extern "C" fn packjit_accumulate(
         // SAFETY: the header's contract.
         let (packer, packed, destination) = unsafe { inwards(packer, packed, packed_len, base, count) }?;
         Ok(packer.accumulate(packed, destination, count, reduction(reduce)?).map(drop)?)
+    })
+}
+
+/// `packjit_accumulate` of `packed` as bytes `offset..offset + len` of the packed stream. An element must start at
+/// `offset`, and one that the end cuts is left out of the bytes `used`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn packjit_accumulate_range(
+    packer: Option<&Packer>,
+    packed: *const c_void,
+    len: usize,
+    offset: usize,
+    base: *mut c_void,
+    count: usize,
+    reduce: c_int,
+    used: Option<&mut MaybeUninit<usize>>,
+) -> c_int {
+    answer(used, || {
+        // SAFETY: the header's contract.
+        let (packer, packed, destination) = unsafe { inwards(packer, packed, len, base, count) }?;
+        Ok(packer.accumulate_range(packed, offset, destination, count, reduction(reduce)?)?)
     })
 }
 

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use packjit::CpuLevel;
 
 use crate::boundary::{answer, c_string, choice, long_c_string, required};
-use crate::operations::reduction;
+use crate::reduce::reduction;
 use crate::status::{Outcome, guard};
 use crate::types::{Type, datatype};
 
@@ -159,8 +159,21 @@ pub extern "C" fn packjit_commit_with(
     options: Option<&Options>,
     packer: Option<&mut MaybeUninit<*mut Packer>>,
 ) -> c_int {
+    packjit_commit_threaded(r#type, options, 0, packer)
+}
+
+/// `packjit_commit_with` for a packer that shares each large pack, unpack and copy among `threads` threads, of which
+/// the caller's is one. 0 stands for what `PACKJIT_THREADS` says, or else 1.
+#[unsafe(no_mangle)]
+pub extern "C" fn packjit_commit_threaded(
+    r#type: Option<&Type>,
+    options: Option<&Options>,
+    threads: usize,
+    packer: Option<&mut MaybeUninit<*mut Packer>>,
+) -> c_int {
     answer(packer, || {
         let options = options.map(Options::resolve).transpose()?.unwrap_or_default();
+        let options = if threads == 0 { options } else { options.threads(threads) };
         Ok(Box::into_raw(Box::new(Packer(datatype(r#type)?.commit_with(&options)?))))
     })
 }

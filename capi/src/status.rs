@@ -26,7 +26,7 @@ pub enum Status {
     TooDeep = 5,
     /// A buffer is too short.
     Buffer = 6,
-    /// A range ends past the packed stream, or starts inside an element where it must not.
+    /// A range ends past the packed stream or starts inside an element where it must not, or an index names no item.
     Range = 7,
     /// Bytes are not a stored type that this machine can read.
     Encoding = 8,
@@ -79,7 +79,9 @@ impl From<Error> for Failure {
             Overflow { .. } => Status::Overflow,
             TooDeep => Status::TooDeep,
             PackedTooShort { .. } | OutsideBuffer { .. } => Status::Buffer,
-            RangePastEnd { .. } | BackwardRange { .. } | InsideElement { .. } => Status::Range,
+            RangePastEnd { .. } | BackwardRange { .. } | InsideElement { .. } | IndexOutOfRange { .. } => {
+                Status::Range
+            }
             BadEncoding { .. } | EncodingVersion { .. } | ForeignFormat { .. } => Status::Encoding,
             ValueDoesNotFit { .. } => Status::Value,
             NoExternal32 | MixedElements { .. } | UndefinedReduction { .. } | NoArithmetic { .. } => {

@@ -145,6 +145,63 @@ static void reductions(void) {
     packjit_packer_free(pair);
 }
 
+static void ranges_of_a_reduction(void) {
+    packjit_packer *every_other = commit("vector(3, 1, 2, int)");
+    const int packed[] = {10, 20}, sums[] = {1, 2, 13, 4, 5};
+    int memory[] = {1, 2, 3, 4, 5};
+    size_t used = 0;
+    CHECK(!packjit_accumulate_range(every_other, packed, 7, 4, memory, 1, PACKJIT_REDUCE_SUM, &used) && used == 4);
+    FAILS(packjit_accumulate_range(every_other, packed, 4, 2, memory, 1, PACKJIT_REDUCE_SUM, &used), RANGE, "inside");
+    SAME(memory, sums);
+    packjit_packer_free(every_other);
+}
+
+static void lists_of_indices(void) {
+    packjit_packer *first_of_two = commit("resized(0, 8, int)");
+    const int32_t narrow[] = {2, 0, 2}, negative[] = {0, -1};
+    const int64_t wide[] = {2, 0, 2}, past[] = {0, 3};
+    const int picked[] = {5, 1, 5}, news[] = {10, 20, 30};
+    const int unpacked[] = {20, 2, 3, 4, 30, 6}, summed[] = {40, 2, 3, 4, 70, 6};
+    int memory[] = {1, 2, 3, 4, 5, 6}, packed[3];
+    OK(packjit_pack_indexed(first_of_two, memory, 3, narrow, 4, 3, packed, sizeof packed));
+    SAME(packed, picked);
+    OK(packjit_unpack_indexed(first_of_two, news, sizeof news, memory, 3, wide, 8, 3));
+    SAME(memory, unpacked);
+    OK(packjit_accumulate_indexed(first_of_two, news, sizeof news, memory, 3, narrow, 4, 3, PACKJIT_REDUCE_SUM));
+    OK(packjit_pack_indexed(first_of_two, NULL, 0, NULL, 4, 0, NULL, 0));
+    FAILS(packjit_unpack_indexed(first_of_two, news, sizeof news, memory, 3, negative, 4, 2), RANGE, "index -1");
+    FAILS(packjit_unpack_indexed(first_of_two, news, sizeof news, memory, 3, past, 8, 2), RANGE, "index 3");
+    FAILS(packjit_unpack_indexed(first_of_two, news, 8, memory, 3, wide, 8, 3), BUFFER, "12 packed bytes");
+    FAILS(packjit_unpack_indexed(first_of_two, news, sizeof news, memory, 3, wide, 2, 3), ARGUMENT, "index_size");
+    FAILS(packjit_unpack_indexed(first_of_two, news, 4, memory, 3, (const char *)wide + 1, 4, 1), ARGUMENT, "aligned");
+    SAME(memory, summed);
+    packjit_packer_free(first_of_two);
+}
+
+static void parts_and_threads(void) {
+    enum { COUNT = 200000, PARTS = 3 };
+    static int numbers[2 * COUNT], evens[COUNT], packed[COUNT], unpacked[2 * COUNT], copied[2 * COUNT];
+    for (int i = 0; i < COUNT; i++) numbers[2 * i] = evens[i] = i + 1;
+    packjit_type *type = parse("resized(0, 8, int)");
+    packjit_packer *packer = NULL;
+    FAILS(packjit_commit_threaded(type, NULL, 100000, &packer), ARGUMENT, "threads");
+    // A second thread would outlive the leak check.
+    OK(packjit_commit_threaded(type, NULL, 1, &packer));
+    for (size_t part = PARTS; part-- > 0;) OK(packjit_pack_part(packer, numbers, COUNT, packed, sizeof packed, part, PARTS));
+    for (size_t part = 0; part < PARTS; part++) {
+        OK(packjit_unpack_part(packer, packed, sizeof packed, unpacked, COUNT, part, PARTS));
+        OK(packjit_copy_part(packer, numbers, copied, COUNT, part, PARTS));
+    }
+    SAME(packed, evens);
+    SAME(unpacked, numbers);
+    SAME(copied, numbers);
+    FAILS(packjit_copy_part(packer, numbers, copied, COUNT, PARTS, PARTS), ARGUMENT, "must be below 3");
+    FAILS(packjit_pack_part(packer, numbers, COUNT, packed, sizeof packed, 0, 0), ARGUMENT, "not 0");
+    FAILS(packjit_pack_part(packer, numbers, COUNT, packed, 8, 1, 2), BUFFER, "packed bytes");
+    packjit_packer_free(packer);
+    packjit_type_free(type);
+}
+
 static void engines_and_dumps(const packjit_packer *pairs) {
     bool yes = false;
     char *text = NULL;
@@ -188,6 +245,9 @@ int main(void) {
     copies(pairs);
     external32();
     reductions();
+    ranges_of_a_reduction();
+    lists_of_indices();
+    parts_and_threads();
     engines_and_dumps(pairs);
     packjit_packer_free(pairs);
     packjit_packer_free(NULL);

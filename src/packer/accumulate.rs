@@ -48,6 +48,42 @@ impl Packer {
         )
     }
 
+    /// [`accumulate`](Self::accumulate) of the bytes from `offset` on of the packed stream, as they arrive. Only whole
+    /// elements can be combined, so this leaves out one that the end of `packed` cuts, and returns the bytes that it
+    /// has used. No element takes more than 16. [`Reduction::Replace`] uses them all.
+    ///
+    /// ```
+    /// use packjit::{Datatype, Reduction};
+    ///
+    /// let every_other = Datatype::vector(3, 1, 2, &Datatype::INT)?.commit()?;
+    /// let mut totals = [1, 2, 3, 4, 5];
+    /// assert_eq!(every_other.accumulate_range(&[10, 20], 4, &mut totals, 1, Reduction::Sum)?, 8);
+    /// assert_eq!(totals, [1, 2, 13, 4, 25]);
+    /// # Ok::<(), packjit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`accumulate`](Self::accumulate) and [`unpack_range`](Self::unpack_range), and
+    /// [`InsideElement`](Error::InsideElement) unless an element starts at `offset`.
+    pub fn accumulate_range<'a>(
+        &self,
+        packed: &[impl IntoBytes + Immutable],
+        offset: usize,
+        destination: impl Into<Destination<'a>>,
+        count: usize,
+        reduction: Reduction,
+    ) -> Result<usize> {
+        let (program, operation) = self.reducer(reduction)?;
+        self.range(
+            Engine { program, ..self.native() },
+            operation,
+            destination.into().0,
+            count,
+            offset,
+            Packed::input(packed),
+        )
+    }
+
     #[inline]
     pub(super) fn reducer(&self, reduction: Reduction) -> Result<(&Program, Operation)> {
         if reduction == Reduction::Replace || self.0.size == 0 {

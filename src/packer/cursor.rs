@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use packjit_jit::Operation;
 
 use super::side::Side;
-use super::{Destination, Packed, Packer, Region, Source};
-use crate::Result;
+use super::{Destination, Packed, Packer, Region, Source, append};
+use crate::{Error, Result};
 
 /// Packs as it is read. See [`Packer::reader`].
 pub type Reader<'a> = Cursor<Source<'a>>;
@@ -63,8 +63,8 @@ impl Packer {
     /// ```
     ///
     /// # Errors
-    /// [`OutsideBuffer`](crate::Error::OutsideBuffer) if the items reach outside the buffer, and
-    /// [`Overflow`](crate::Error::Overflow) for a huge `count`.
+    /// [`OutsideBuffer`](Error::OutsideBuffer) if the items reach outside the buffer, and
+    /// [`Overflow`](Error::Overflow) for a huge `count`.
     pub fn reader<'a>(&self, source: impl Into<Source<'a>>, count: usize) -> Result<Reader<'a>> {
         Cursor::new(self, source.into().0, count)
     }
@@ -138,21 +138,22 @@ impl<Buffer> Cursor<Buffer> {
 impl Reader<'_> {
     /// Packs ahead if a read of `wanted` bytes is too short to be fast, and there is memory for that.
     fn read_ahead(&mut self, wanted: usize) -> Result<()> {
-        let natural =
-            || Ok::<_, crate::Error>(self.packer.natural_range(self.count)?.min(LONGEST_READ_AHEAD));
+        let natural = || Ok::<_, Error>(self.packer.natural_range(self.count)?.min(LONGEST_READ_AHEAD));
         let length = *self.ahead.length.insert(self.ahead.length.map_or_else(natural, Ok)?);
         // Up to the next multiple, where a range starts best.
         let (start, mut bytes) = (self.position as usize, std::mem::take(&mut self.ahead.bytes));
         let len = (length - start % length).min(self.remaining());
         bytes.clear();
-        if wanted <= length / 4 && bytes.try_reserve_exact(length).is_ok() {
-            self.side().transfer(
-                Operation::Pack,
-                start,
-                Packed::output(&mut bytes.spare_capacity_mut()[..len]),
-            )?;
-            // SAFETY: that has filled them.
-            unsafe { bytes.set_len(len) };
+        if wanted <= length / 4 {
+            // SAFETY: a transfer fills as many bytes as it returns.
+            match unsafe {
+                append(&mut bytes, len, |room| {
+                    self.side().transfer(Operation::Pack, start, Packed::output(room))
+                })
+            } {
+                Ok(_) | Err(Error::OutOfMemory { .. }) => {}
+                Err(other) => return Err(other),
+            }
         }
         (self.ahead.bytes, self.ahead.start) = (bytes, self.position);
         Ok(())

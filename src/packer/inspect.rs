@@ -134,7 +134,7 @@ impl Packer {
 
     /// Whether `count` items are proved to name no byte twice. `false` means only that there is no proof.
     pub fn is_disjoint(&self, count: usize) -> bool {
-        count as u64 <= self.0.bytes.layout().disjoint_copies(self.0.extent)
+        count as u64 <= self.0.bytes.disjoint_items().unwrap_or(0)
     }
 
     fn find(&self, routine: Routine, count: usize) -> Result<(&Program, packjit_jit::Routine)> {

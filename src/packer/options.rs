@@ -6,6 +6,7 @@ use packjit_jit::guest::{Memo, holding_off_fork};
 use packjit_jit::{Caches, CpuLevel, Mode, Settings, Stage};
 use strum::VariantNames;
 
+use crate::limits::MAX_THREADS;
 use crate::{Error, Result};
 
 /// How [`Datatype::commit_with`](crate::Datatype::commit_with) commits.
@@ -17,6 +18,7 @@ use crate::{Error, Result};
 /// | `PACKJIT_MODE` | `compile`, `lazy`, `interpret` | `compile` |
 /// | `PACKJIT_CPU` | `baseline`, `simd128`, `avx2`, `avx512bw`, `avx512` | the highest that the processor has |
 /// | `PACKJIT_VERIFY` | `1`, `0` | `0` |
+/// | `PACKJIT_THREADS` | 1 to 1024 | `1` |
 /// | `PACKJIT_DUMP` | any of `loops`, `plan`, `clif`, `asm`, with commas, to print on standard error | none |
 ///
 /// ```
@@ -32,6 +34,7 @@ pub struct Options {
     mode: Option<Mode>,
     max_cpu_level: Option<CpuLevel>,
     verify: Option<bool>,
+    threads: Option<usize>,
     caches: Option<Caches>,
     rank: usize,
     sabotage: bool,
@@ -57,6 +60,15 @@ impl Options {
     /// times slower. A call that differs is undone, and fails with [`Error::EnginesDiffer`].
     pub fn verify(self, verify: bool) -> Self {
         Self { verify: Some(verify), ..self }
+    }
+
+    /// Shares each large pack, unpack and copy among this many threads, of which the caller's is one. The others
+    /// come from a pool that is started on first use, and may run wherever the thread that started it may.
+    ///
+    /// Ranges, reductions, small messages and layouts that are not [disjoint](crate::Packer::is_disjoint) stay
+    /// on the caller's thread. A commit fails unless `threads` is from 1 to [`MAX_THREADS`].
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
     }
 
     /// Plans for caches of these sizes, so that tests reach with small messages what only large ones get.
@@ -85,6 +97,7 @@ impl Options {
         let (defaults, dump) = environment.as_ref().map_err(Error::clone)?;
         let level =
             self.max_cpu_level.into_iter().chain(defaults.max_cpu_level).fold(CpuLevel::detected(), Ord::min);
+        let threads = team_size(self.threads.or(defaults.threads).unwrap_or(1))?;
         let mode = self.mode.or(defaults.mode).unwrap_or_default();
         Ok((
             Settings {
@@ -92,12 +105,32 @@ impl Options {
                 level,
                 caches: self.caches.unwrap_or_else(Caches::detected),
                 rank: self.rank,
+                threads,
                 dump,
                 sabotage: self.sabotage,
             },
             self.verify.or(defaults.verify) == Some(true),
         ))
     }
+}
+
+/// A number of threads or of parts, if it is within the limits.
+pub(super) fn team_size(size: usize) -> Result<u32> {
+    if (1..=MAX_THREADS).contains(&size) { Ok(size as u32) } else { Err(Error::BadTeamSize { size }) }
+}
+
+struct Threads(usize);
+
+impl FromStr for Threads {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        text.parse().ok().filter(|&threads| team_size(threads).is_ok()).map(Self).ok_or(())
+    }
+}
+
+impl VariantNames for Threads {
+    const VARIANTS: &[&str] = &["the numbers from 1 to 1024"];
 }
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString, strum::VariantNames)]
@@ -114,6 +147,7 @@ fn read_environment() -> Result<(Options, Vec<Stage>)> {
         mode: words("PACKJIT_MODE")?.pop(),
         max_cpu_level: words("PACKJIT_CPU")?.pop(),
         verify: words::<Switch>("PACKJIT_VERIFY")?.pop().map(|switch| switch == Switch::On),
+        threads: words("PACKJIT_THREADS")?.pop().map(|Threads(threads)| threads),
         ..Options::new()
     };
     Ok((options, words("PACKJIT_DUMP")?))

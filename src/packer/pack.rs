@@ -1,5 +1,7 @@
 //! Packing and unpacking, of whole messages and of ranges.
 
+use std::mem::MaybeUninit;
+
 use packjit_jit::Operation;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -60,11 +62,8 @@ impl Packer {
     ) -> Result<usize> {
         let source = source.into();
         let bytes = self.check(&self.0.bytes, source.0, count)?;
-        packed.try_reserve(bytes).map_err(|_| Error::OutOfMemory { bytes })?;
-        let written = self.pack(source, count, packed.spare_capacity_mut())?;
-        // SAFETY: `pack` has filled that many bytes of the spare capacity.
-        unsafe { packed.set_len(packed.len() + written) };
-        Ok(written)
+        // SAFETY: `pack` fills as many bytes as it returns.
+        unsafe { append(packed, bytes, |room| self.pack(source, count, room)) }
     }
 
     /// Fills `packed` with the bytes from `offset` on of the packed stream of `count` items. A range
@@ -125,4 +124,20 @@ impl Packer {
     pub(super) fn native(&self) -> Engine<'_> {
         Engine { program: &self.0.bytes, item_size: self.0.size, can_misfit: false }
     }
+}
+
+/// Lets `fill` add up to `bytes` to the end of `packed`, and returns how many it did.
+///
+/// # Safety
+/// `fill` has filled as many bytes as it returns, from the start of its room.
+pub(crate) unsafe fn append(
+    packed: &mut Vec<u8>,
+    bytes: usize,
+    fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> Result<usize>,
+) -> Result<usize> {
+    packed.try_reserve(bytes).map_err(|_| Error::OutOfMemory { bytes })?;
+    let filled = fill(&mut packed.spare_capacity_mut()[..bytes])?;
+    // SAFETY: passed on from the caller.
+    unsafe { packed.set_len(packed.len() + filled) };
+    Ok(filled)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use packjit_jit::{Direct, Failure, Operation, Program};
+use packjit_jit::{Direct, Failure, Index, Operation, Program};
 
 use super::side::Side;
 use super::{Packed, Packer, Region};
@@ -148,6 +148,30 @@ impl Packer {
         Ok(bytes.end as usize - offset)
     }
 
+    /// Carries out `operation` on those of `items` items that `indices` name, and returns their packed size.
+    #[inline(always)]
+    pub(super) fn indexed(
+        &self,
+        program: &Program,
+        operation: Operation,
+        user: Region,
+        items: usize,
+        indices: &[impl Index],
+        packed: Packed,
+    ) -> Result<usize> {
+        self.check(program, user, items)?;
+        let size = packed_size(program, indices.len())?;
+        if size > packed.len {
+            return Err(Error::PackedTooShort { needed: size, len: packed.len });
+        }
+        if let Some((position, index)) = program.first_stray(indices, items) {
+            return Err(Error::IndexOutOfRange { index, position, items });
+        }
+        // SAFETY: the items are within `user`, each index names one of them, and `packed` is long enough.
+        unsafe { program.run_indexed(operation, user.base, packed.address, items as u64, indices) }?;
+        Ok(size)
+    }
+
     /// Copies `count` items. No byte is selected in both regions, as their constructors see to.
     #[inline(always)]
     pub(super) fn copy_apart(&self, from: Region, to: Region, count: usize) -> Result<()> {
@@ -212,4 +236,39 @@ unsafe fn check_values(
         .transpose()?
         .flatten()
         .map_or(Ok(()), |offset| Err(Error::ValueDoesNotFit { offset: offset as usize }))
+}
+
+/// A call that has been checked, and can be made in parts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Checked<'a> {
+    side: Side<'a>,
+    operation: Operation,
+    /// The packed bytes, or the base of the source of a copy.
+    other: usize,
+}
+
+impl<'a> Checked<'a> {
+    pub fn with_packed(side: Side<'a>, operation: Operation, packed: Packed) -> Result<Self> {
+        match side.size <= packed.len {
+            true => Ok(Self { side, operation, other: packed.address }),
+            false => Err(Error::PackedTooShort { needed: side.size, len: packed.len }),
+        }
+    }
+
+    pub fn copy(from: Region, to: Side<'a>) -> Result<Self> {
+        Side::new(to.packer, from, to.count).map(|_| Self {
+            side: to,
+            operation: Operation::Copy,
+            other: from.base,
+        })
+    }
+
+    /// `part` is less than `parts`, and no other thread makes the same part.
+    pub fn run_part(&self, part: u32, parts: u32) -> Result<()> {
+        let Side { packer, region, count, .. } = self.side;
+        // SAFETY: both sides have been checked, and are borrowed for as long as `self` is.
+        Ok(unsafe {
+            packer.0.bytes.run_part(self.operation, region.base, self.other, count as u64, part, parts)
+        }?)
+    }
 }

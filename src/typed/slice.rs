@@ -2,11 +2,15 @@
 
 use foldhash::HashSet;
 use packjit_jit::guest::{memory, on_own_stack};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::sealed::Locate;
-use super::{Collection, Pack, TypedPacker};
+use super::{Collection, Pack, TypedPacker, Unpack};
+#[cfg(doc)]
+use crate::Packer;
 use crate::datatype::{Identity, Shape};
-use crate::{Datatype, Destination, Error, Options, Result, Source};
+use crate::packer::append;
+use crate::{Datatype, Destination, Error, Index, Options, Reduction, Result, Source};
 
 /// A [`TypedPacker`] for `&[T]` and `&mut [T]`.
 ///
@@ -81,6 +85,101 @@ impl<T: Pack> SlicePacker<T> {
             return Err(Error::NotWholeElements);
         }
         Ok(Self { packer: selection.commit_with(options)?, shape: Covers::Selection })
+    }
+}
+
+/// These take the elements that a list names, which may change with every call. Each is the method of [`Packer`]
+/// with the same name, with the slice's length for the number of items. On a packer for a selection they fail with
+/// [`HasSelection`](Error::HasSelection).
+#[allow(clippy::missing_errors_doc, reason = "they are documented once, above")]
+impl<T: Pack> SlicePacker<T> {
+    /// Packs the elements that `indices` name into the start of `packed`, and returns how many bytes that took.
+    #[inline]
+    pub fn pack_indexed(
+        &self,
+        values: &[T],
+        indices: &[impl Index],
+        packed: &mut [impl FromBytes],
+    ) -> Result<usize> {
+        let (source, items) = self.for_every_element()?.source(values)?;
+        self.packer.pack_indexed(source, items, indices, packed)
+    }
+
+    /// [`pack_indexed`](Self::pack_indexed) onto the end of `packed`.
+    ///
+    /// ```
+    /// use packjit::SlicePacker;
+    ///
+    /// let (packer, mut message, mut arrivals) = (SlicePacker::<(u8, u32)>::new()?, Vec::new(), vec![(0, 0)]);
+    /// packer.pack_indexed_append(&[(1, 2), (3, 4), (5, 6)], &[2usize, 0], &mut message)?;
+    /// assert_eq!(packer.unpack_append(&message, &mut arrivals)?, 2);
+    /// assert_eq!(arrivals, [(0, 0), (5, 6), (1, 2)]);
+    /// # Ok::<(), packjit::Error>(())
+    /// ```
+    pub fn pack_indexed_append(
+        &self,
+        values: &[T],
+        indices: &[impl Index],
+        packed: &mut Vec<u8>,
+    ) -> Result<usize> {
+        let bytes = self.packer.datatype().packed_size(indices.len())?;
+        // SAFETY: a pack fills as many bytes as it returns.
+        unsafe { append(packed, bytes, |room| self.pack_indexed(values, indices, room)) }
+    }
+
+    /// Fills the elements that `indices` name, and returns how many bytes they took.
+    #[inline]
+    pub fn unpack_indexed(
+        &self,
+        packed: &[impl IntoBytes + Immutable],
+        values: &mut [T],
+        indices: &[impl Index],
+    ) -> Result<usize>
+    where
+        T: Unpack,
+    {
+        let (destination, items) = self.for_every_element()?.destination(values)?;
+        self.packer.unpack_indexed(packed, destination, items, indices)
+    }
+
+    /// Combines each packed element with the one that its index names.
+    #[inline]
+    pub fn accumulate_indexed(
+        &self,
+        packed: &[impl IntoBytes + Immutable],
+        values: &mut [T],
+        indices: &[impl Index],
+        reduction: Reduction,
+    ) -> Result<usize>
+    where
+        T: Unpack,
+    {
+        let (destination, items) = self.for_every_element()?.destination(values)?;
+        self.packer.accumulate_indexed(packed, destination, items, indices, reduction)
+    }
+
+    /// Unpacks all of `packed` onto the end of `values`, and returns how many elements that was. Skipped fields
+    /// take their default. It fails with [`NotWholeItems`](Error::NotWholeItems) if `packed` ends inside one.
+    pub fn unpack_append(&self, packed: &[impl IntoBytes + Immutable], values: &mut Vec<T>) -> Result<usize>
+    where
+        T: Unpack + Default,
+    {
+        let (len, item_size, before) =
+            (size_of_val(packed), self.for_every_element()?.packer.datatype().size(), values.len());
+        if !len.is_multiple_of(item_size) {
+            return Err(Error::NotWholeItems { len, item_size });
+        }
+        let count = len.checked_div(item_size).unwrap_or(0);
+        values
+            .try_reserve(count)
+            .map_err(|_| Error::OutOfMemory { bytes: count.saturating_mul(size_of::<T>()) })?;
+        values.resize_with(before + count, T::default);
+        self.unpack(packed, &mut values[before..]).inspect_err(|_| values.truncate(before)).map(|_| count)
+    }
+
+    #[inline]
+    fn for_every_element(&self) -> Result<&Self> {
+        if let Covers::EveryElement = self.shape { Ok(self) } else { Err(Error::HasSelection) }
     }
 }
 

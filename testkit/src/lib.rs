@@ -66,7 +66,7 @@ pub fn compiled(datatype: &Datatype, level: CpuLevel) -> Packer {
 }
 
 /// A packer whose planner takes any of its candidates, for caches so small that a small message gets the
-/// prefetches, bands and streaming stores of a large one.
+/// prefetches, bands, streaming stores and threads of a large one.
 pub fn planned_at_random(datatype: &Datatype, level: CpuLevel, dice: &mut random::Dice) -> Packer {
     let (l1, l2, l3) = dice.pick(&[
         (256, 512, 512),
@@ -75,7 +75,9 @@ pub fn planned_at_random(datatype: &Datatype, level: CpuLevel, dice: &mut random
         (1 << 20, 1 << 20, 1 << 30),
     ]);
     let options = Options::new().mode(Mode::Compile).max_cpu_level(level).assume_caches(l1, l2, l3);
-    let packer = datatype.commit_with(&options.take_candidate(dice.size(12) as usize - 1)).unwrap();
+    let packer = datatype
+        .commit_with(&options.take_candidate(dice.size(12) as usize - 1).threads(dice.pick(&[1, 1, 3])))
+        .unwrap();
     assert_eq!(packer.engine(), Engine::Compiled(level));
     packer
 }

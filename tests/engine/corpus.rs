@@ -25,6 +25,7 @@ fn every_row_packs_to_its_checksum_and_unpacks() {
 
 #[test]
 fn every_row_goes_through_every_other_operation() {
-    let checks = [Check::Ranges, Check::Pieces, Check::Copy, Check::External32, Check::Accumulate];
+    let checks =
+        [Check::Ranges, Check::Pieces, Check::Copy, Check::External32, Check::Accumulate, Check::Parts];
     rows().for_each(|row| try_case(&row.case, |trial| checks.iter().for_each(|&check| trial.check(check))));
 }

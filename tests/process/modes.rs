@@ -47,6 +47,7 @@ fn verification_finds_a_difference_and_undoes_the_call() {
         level: CpuLevel::detected(),
         caches: Caches::TYPICAL,
         rank: 0,
+        threads: 1,
         dump: &[],
         sabotage: false,
     };

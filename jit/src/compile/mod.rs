@@ -34,6 +34,7 @@ pub(crate) enum CompileError {
 /// A compiled plan, with the memory that it runs in and reads.
 pub(crate) struct Code {
     whole: Vec<(Operation, Entry)>,
+    numbered: Vec<Entry>,
     /// By the id of the node, in order.
     by_node: Vec<(usize, Entry)>,
     /// The memory that it keeps alive.
@@ -46,6 +47,11 @@ impl Code {
     /// The function for a whole message.
     pub fn whole(&self, operation: Operation) -> Option<Entry> {
         self.whole.iter().find(|&&(known, _)| known == operation).map(|&(_, entry)| entry)
+    }
+
+    #[inline]
+    pub fn numbered(&self, number: usize) -> Option<Entry> {
+        self.numbered.get(number).copied()
     }
 
     /// The function for some trips of a node.
@@ -107,16 +113,17 @@ pub(crate) fn compile(plan: Plan, cpu: Cpu, label: u32) -> Result<Code, CompileE
         std::mem::transmute::<*const (), Entry>(std::ptr::with_exposed_provenance(base + entry))
     };
     let entries = plan.entries.get_or_init(|| collect(places.iter().map(entry)));
-    let (mut whole, mut by_node) = (Vec::new(), Vec::new());
+    let (mut whole, mut numbered, mut by_node) = (Vec::new(), Vec::new(), Vec::new());
     for &(role, number) in &plan.roles {
         match role {
             Role::Whole(operation) => whole.push((operation, entries[number])),
+            Role::Numbered(_) => numbered.push(entries[number]),
             Role::Trips(id) => by_node.push((id, entries[number])),
         }
     }
     by_node.sort_unstable_by_key(|&(id, _)| id);
     let bytes = plan.tables.bytes + pages.as_ref().map_or(0, |pages| pages.length);
-    Ok(Code { whole, by_node, bytes, _pages: pages, _tables: plan.tables })
+    Ok(Code { whole, numbered, by_node, bytes, _pages: pages, _tables: plan.tables })
 }
 
 /// `perf record` sets the variable, and reads the file.

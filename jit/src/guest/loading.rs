@@ -39,3 +39,17 @@ extern "C" fn at_unload() {
         stack::release_spares();
     }
 }
+
+/// Keeps `dlclose` from unloading this code, because threads of ours will go on running it.
+pub(crate) fn stay_loaded() {
+    let mut library = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: `dladdr` fills the struct if it succeeds. In a program's own executable the second call does nothing.
+    unsafe {
+        if libc::dladdr(stay_loaded as *const libc::c_void, library.as_mut_ptr()) != 0 {
+            libc::dlopen(
+                library.assume_init().dli_fname,
+                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+            );
+        }
+    }
+}

@@ -24,6 +24,7 @@ use std::thread::LocalKey;
 
 pub use floats::holding_float_exceptions;
 pub use fork::holding_off_fork;
+pub(crate) use loading::stay_loaded;
 pub use memory::OutOfMemory;
 pub use stack::on_own_stack;
 pub use sync::{Lock, Memo};

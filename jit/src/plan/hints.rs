@@ -7,7 +7,7 @@ use super::nest::Nest;
 use super::{FROM, Sides};
 
 /// How many rows a list has after its last, for a block to look ahead into.
-pub(crate) const LOOKAHEAD_ROWS: u64 = 192;
+pub(crate) const LOOKAHEAD_ROWS: u64 = 96;
 /// How many cache lines ahead each side is fetched, from the second cache and from further away. On Ice Lake,
 /// half or twice these made little difference.
 const LINES_AHEAD: [u64; 2] = [10, 24];
@@ -54,7 +54,7 @@ impl Prefetcher<'_> {
         let (trips, reads_list) = (passes * self.tile[axis], self.candidate.reads_list(self.nest));
         let distance = self.nest.distance(axis, trips, reads_list)[side];
         match self.nest.axes[axis].column(side) {
-            Some(_) => reads_list && trips + self.tile[axis] <= LOOKAHEAD_ROWS,
+            Some(_) => reads_list && trips + self.tile[axis] < LOOKAHEAD_ROWS,
             None => distance.unsigned_abs() < REACH,
         }
         .then_some(distance)

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Trips;
+use super::parts::{Division, divisions};
 use crate::cpu::Cpu;
 use crate::description::{Kind, Node};
 use crate::operation::Operation;
@@ -29,6 +30,10 @@ pub enum Routine {
     Whole(Operation),
     /// Any range of a message.
     Range(Operation),
+    /// Any of so many parts of a message.
+    Parts(Operation, u32),
+    /// The items that a list names, whose entries have so many bytes. The count is that of the items to choose from.
+    Indexed(Operation, u8),
 }
 
 impl Routine {
@@ -45,7 +50,10 @@ impl Routine {
     pub(crate) fn operations(self) -> impl Iterator<Item = Operation> {
         match self {
             Self::PackAndUnpack => [Some(Operation::Pack), Some(Operation::Unpack)],
-            Self::Whole(operation) | Self::Range(operation) => [Some(operation), None],
+            Self::Whole(operation)
+            | Self::Range(operation)
+            | Self::Parts(operation, _)
+            | Self::Indexed(operation, _) => [Some(operation), None],
         }
         .into_iter()
         .flatten()
@@ -75,8 +83,14 @@ pub(crate) struct CountClass {
 
 impl CountClass {
     /// Each class is four times as large as the one before, so that a plan knows which cache a message fits.
-    pub fn of(count: u64, item: &Node, extent: i64) -> Self {
-        let counted_exactly = if shares_lines(item, extent) { MOST_COUNTED_EXACTLY } else { 1 };
+    pub fn of(routine: Routine, count: u64, item: &Node, extent: i64) -> Self {
+        let counted_exactly = match routine {
+            Routine::Indexed(..) => 0,
+            // So few items may be too few to divide, and a loop inside them has to be.
+            Routine::Parts(_, parts) => MOST_COUNTED_EXACTLY.max(8 * u64::from(parts)),
+            _ if shares_lines(item, extent) => MOST_COUNTED_EXACTLY,
+            _ => 1,
+        };
         if count <= counted_exactly {
             return Self { counts: count..=count, planned: Trips::Exactly(count) };
         }
@@ -111,10 +125,29 @@ pub(crate) struct Message {
     /// The most items that one call may take.
     pub batch: u64,
     pub footprint: u64,
+    /// How a routine for parts cuts it.
+    pub divisions: Vec<Division>,
 }
 
 impl Message {
-    pub fn new(Job { item, extent, count, .. }: &Job) -> Self {
+    pub fn new(job: &Job) -> Self {
+        let mut message = Self::undivided(job);
+        if let (Routine::Parts(_, parts), None) = (job.routine, &job.destination) {
+            let root = &message.root;
+            message.divisions = match message.trips {
+                Trips::Exactly(_) => divisions(root, parts),
+                Trips::Given(_) => vec![Division {
+                    member: root.clone(),
+                    offset: 0,
+                    packed_offset: 0,
+                    divided: root.clone(),
+                }],
+            };
+        }
+        message
+    }
+
+    fn undivided(Job { item, extent, count, .. }: &Job) -> Self {
         let Trips::Given(expected) = *count else {
             let root = item.repeated(count.expected(), *extent);
             let footprint = root.summary().footprint().saturating_add(root.size());
@@ -124,6 +157,7 @@ impl Message {
                 trips_per_item: 0,
                 batch: count.expected(),
                 footprint,
+                divisions: Vec::new(),
             };
         };
         let (summary, limit) = (item.summary(), i64::MAX as u64);
@@ -145,6 +179,7 @@ impl Message {
             trips_per_item,
             batch,
             footprint,
+            divisions: Vec::new(),
         }
     }
 }

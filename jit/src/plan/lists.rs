@@ -31,6 +31,11 @@ enum Way {
 
 impl Planner {
     pub(super) fn list(&mut self, node: &Node, trips: Trips, around: Around, is_interleaved: bool) -> Step {
+        // A kernel would take all the trips of a loop that is divided further in.
+        let body = node.child(0).node;
+        if matches!(node.kind(), Kind::Table { .. }) && self.trips_of(body).exact().is_none() {
+            return self.table(node, trips, around);
+        }
         let ways = self.ways(node, trips, is_interleaved);
         let (name, address, fragments): (_, _, fn(&Node) -> Fragments) = match self.chooser.choose(ways) {
             Way::Axis(_) if matches!(node.kind(), Kind::Table { .. }) => {
@@ -113,20 +118,21 @@ impl Planner {
         let (span, body) = (node.summary().span(), node.child(0).node);
         // It pays to go through the pages in order, and let the packed side, which is smaller, take the jumps,
         // where each page is met more than once.
-        let by_address = trips.exact().is_some()
-            && span >= SMALLEST_SORTED_SPAN
+        let parts = trips.exact().map(|_| 1).or(self.divided.map(|(_, parts, _)| parts));
+        let by_address = span >= SMALLEST_SORTED_SPAN
             && span / node.trips() <= 4096
             && body.size() <= 32
             && around.is_free
             && !node.summary().ascending;
-        let (axis, origin) = self.lists.axis(&mut self.plan.tables, node, trips, by_address, self.operation);
+        let (axis, origin) =
+            self.lists.axis(&mut self.plan.tables, node, trips, parts.filter(|_| by_address), self.operation);
         around.axes.push(axis);
-        self.step(body, Trips::Exactly(body.trips()), around.shifted(origin))
+        self.step(body, self.trips_of(body), around.shifted(origin))
     }
 
     fn ragged(&mut self, node: &Node, trips: Trips) -> Step {
         let unit = node.child(0).node;
-        let (axis, origin) = self.lists.axis(&mut self.plan.tables, node, trips, false, self.operation);
+        let (axis, origin) = self.lists.axis(&mut self.plan.tables, node, trips, None, self.operation);
         let lengths = node.children().map(|block| block.trips);
         let lengths = self.lists.once(node, "lengths", || self.plan.tables.numbers("lengths", lengths));
         let mean = node.size() / unit.trip_size() / node.trips();

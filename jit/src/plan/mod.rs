@@ -13,8 +13,10 @@ mod job;
 mod lists;
 mod loops;
 mod nest;
+mod parts;
 mod planner;
 mod print;
+mod routines;
 mod step;
 mod tables;
 mod tiles;
@@ -23,23 +25,19 @@ mod zip;
 pub(crate) use block::{Block, Form, LANE, Lanes, Op, Pattern, Value, Window, split_place};
 use choice::{Choice, Chooser};
 pub(crate) use cost::LINE;
+pub(crate) use hints::LOOKAHEAD_ROWS;
 pub use job::Routine;
 pub(crate) use job::{CountClass, Job, Message, natural_range};
-use planner::{Around, Planner};
+pub(crate) use parts::{Division, share};
+use planner::Planner;
 pub(crate) use step::{
     Alignment, Axis, Callee, FROM, Level, List, Loop, Sides, Step, Symbol, TO, Table, Trips,
 };
 pub(crate) use tables::Tables;
-pub(crate) use zip::are_zipped;
+pub(crate) use zip::{are_zipped, divided_axis};
 
-use crate::description::{Element, Kind, Node};
 use crate::kernels::members::Entries;
 use crate::operation::Operation;
-
-/// The interpreter takes the ends of a range where they are shorter than this: it needs some 20 ns.
-const SMALLEST_COMPILED_PART: u64 = 128;
-/// What a range is planned for: transports ask for 4 to 64 KiB at a time.
-const TYPICAL_RANGE_BYTES: u64 = 32 << 10;
 
 /// A message is streamed once its packed size is this much of the last cache. With 32 MiB on Zen 5, that lost
 /// 40% at 6 MiB and gained 15 to 45% at 16 MiB.
@@ -54,6 +52,8 @@ pub(crate) enum Role {
     Whole(Operation),
     /// Some trips of the node with this id.
     Trips(usize),
+    /// One of the few that a routine for parts or for indices has.
+    Numbered(usize),
 }
 
 #[derive(Debug, PartialEq)]
@@ -89,36 +89,17 @@ struct Situation {
 impl Plan {
     /// `message` is the job's. With `explains`, the plan also prints the candidates that lost.
     pub fn new(job: &Job, message: &Message, explains: bool) -> Self {
-        // A range is too short to pay for the fence that follows streaming stores.
         let is_large = job.count.expected().saturating_mul(job.item.size())
             > job.cpu.caches.l3.min(MOST_CACHE_FOR_A_CORE) * STREAMED_PERCENT / 100;
-        let situation = Situation {
-            footprint: message.footprint,
-            streams: is_large && !matches!(job.routine, Routine::Range(_)),
-        };
+        // A range or a list may be too short to pay for the fence that follows streaming stores.
+        let streams = is_large && !matches!(job.routine, Routine::Range(_) | Routine::Indexed(..));
+        let situation = Situation { footprint: message.footprint, streams };
         let chooser = Chooser { rank: job.rank, choices: explains.then(Vec::new) };
         let mut planner = Planner::new(job.cpu, situation, chooser, job.item.shared_below());
         planner.plan.is_for_one_item = job.count == Trips::Exactly(1);
         for operation in job.routine.operations() {
             planner.start(operation);
-            if let Routine::Range(_) = job.routine {
-                for node in message.root.reachable().into_iter().filter(|node| needs_trips_function(node)) {
-                    if planner.has_budget() {
-                        let typical =
-                            (TYPICAL_RANGE_BYTES / (node.size() / node.trips())).max(32).min(node.trips());
-                        let step = planner.step(node, Trips::Given(typical), Around::default());
-                        planner.export(Role::Trips(node.id()), step);
-                    }
-                }
-                continue;
-            }
-            let step = match &job.destination {
-                Some(destination) => {
-                    planner.nest(zip::nest(&message.root, destination).expect("checked by `are_zipped`"))
-                }
-                None => planner.step(&message.root, message.trips, Around::default()),
-            };
-            planner.export(Role::Whole(operation), step);
+            planner.routine(job, message);
         }
         planner.plan
     }
@@ -131,13 +112,8 @@ impl Plan {
                 format!("{operation}_{}", if self.is_for_one_item { "one" } else { "many" })
             }
             Some((Role::Trips(_), _)) => format!("{operation}_trips{number}"),
-            None => format!("{operation}_part{number}"),
+            Some((Role::Numbered(role), _)) => format!("{operation}_entry{role}"),
+            None => format!("{operation}_inner{number}"),
         }
     }
-}
-
-/// Plain runs are `memcpy` anyway, and the members of a sequence have functions of their own.
-fn needs_trips_function(node: &Node) -> bool {
-    !matches!(node.kind(), Kind::Run { element: Element::Byte, .. } | Kind::Sequence { .. })
-        && node.size() >= SMALLEST_COMPILED_PART
 }

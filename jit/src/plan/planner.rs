@@ -10,6 +10,7 @@ use super::choice::Chooser;
 use super::cost::LINE;
 use super::loops::LoopPlanner;
 use super::nest::{Nest, moves_of};
+use super::parts::chain;
 use super::step::{Level, Loop, Stage};
 use super::tables::Lists;
 use super::tiles::most_unrolled;
@@ -56,6 +57,8 @@ pub(super) struct Planner {
     pub chooser: Chooser,
     pub lists: Lists,
     pub plan: Plan,
+    /// The id of the node that is divided, among how many parts, and the trips that it is then given.
+    pub divided: Option<(usize, u32, Trips)>,
     /// The ids of the nodes that are used more than once.
     shared: HashSet<usize>,
     /// The function for the whole of a node.
@@ -74,6 +77,7 @@ impl Planner {
             chooser,
             lists,
             plan,
+            divided: None,
             shared,
             functions,
             work: 0,
@@ -112,7 +116,14 @@ impl Planner {
     }
 
     pub fn whole(&mut self, node: &Node) -> Step {
-        self.step(node, Trips::Exactly(node.trips()), Around::default())
+        self.step(node, self.trips_of(node), Around::default())
+    }
+
+    /// All of them, unless it is divided.
+    pub fn trips_of(&self, node: &Node) -> Trips {
+        self.divided
+            .filter(|&(id, ..)| id == node.id())
+            .map_or(Trips::Exactly(node.trips()), |(.., trips)| trips)
     }
 
     /// Plans `trips` of `node`, which are all of them or else given, inside `around`.
@@ -133,7 +144,9 @@ impl Planner {
         if !self.has_budget() {
             return plain_loops(around, self.interpreted(node, trips));
         }
-        if let Some(cell) = trips.exact().and_then(|_| self.cell(node, around.axes.is_empty())) {
+        let holds_given_trips = trips.exact().is_none()
+            || self.divided.is_some_and(|(id, ..)| chain(node).any(|link| link.id() == id));
+        if !holds_given_trips && let Some(cell) = self.cell(node, around.axes.is_empty()) {
             let is_free = if around.axes.is_empty() { self.may_reorder(node) } else { around.is_free };
             return self.nest(Nest { axes: around.axes, cell, origin: around.origin, is_free });
         }
@@ -151,13 +164,15 @@ impl Planner {
             Kind::Run { element, .. } => return self.run(*element, trips, around),
             Kind::Loop { stride, body, .. } => {
                 around.axes.push(Axis::strided(trips, self.operation.sides(*stride, body.size() as i64)));
-                return self.descend(body, Trips::Exactly(body.trips()), around);
+                return self.descend(body, self.trips_of(body), around);
             }
             Kind::Table { .. } | Kind::Ragged { .. } if is_listed => self.whole(node),
             Kind::Table { .. } | Kind::Ragged { .. } => {
                 return self.list(node, trips, around, is_interleaved);
             }
-            Kind::Sequence { parts } if parts.len() > LONGEST_WRITTEN_OUT => self.members(node),
+            Kind::Sequence { parts } if parts.len() > LONGEST_WRITTEN_OUT || trips.exact().is_none() => {
+                self.members(node, trips)
+            }
             Kind::Sequence { parts } => {
                 // Each member then gets those loops for itself, and can be tiled with them.
                 let (outside, inside) =
@@ -278,8 +293,9 @@ impl Planner {
         })
     }
 
-    fn members(&mut self, node: &Node) -> Step {
-        let (trips, mut different) = (Trips::Exactly(node.trips()), HashSet::default());
+    fn members(&mut self, node: &Node, trips: Trips) -> Step {
+        #[expect(clippy::mutable_key_type, reason = "what a node remembers does not change its hash")]
+        let mut different = HashSet::default();
         if node.links().any(|member| different.insert(member) && different.len() > MOST_WORK) {
             return self.interpreted(node, trips);
         }
@@ -290,8 +306,11 @@ impl Planner {
         };
         let calls = memory::collect((0..node.trips()).map(call));
         let bytes = size_of_val(&calls[..]);
-        let table =
-            self.plan.tables.keep("members", Members { calls, entries: self.plan.entries.clone() }, bytes);
+        let table = self.plan.tables.keep(
+            "members",
+            Members { calls, operation, sequence: node.clone(), entries: self.plan.entries.clone() },
+            bytes,
+        );
         let kernel = Symbol { name: "call each", address: members::run as *const () as usize };
         Step::Call { callee: Callee::Kernel(kernel, Some(table)), trips }
     }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::hints::LOOKAHEAD_ROWS;
 use super::step::{Column, List, Table};
-use super::{Axis, Sides, Symbol, Trips};
+use super::{Axis, Sides, Symbol, Trips, share};
 use crate::description::{Kind, Node};
 use crate::guest::memory::{self, MakeRoom};
 use crate::operation::Operation;
@@ -83,19 +83,20 @@ impl Lists {
         made.downcast_ref::<T>().expect("a name goes with one type").clone()
     }
 
-    /// The axis of a table or a ragged table, and its origin. With `by_address` the trips of a table are taken
-    /// in the order in which they lie in user memory.
+    /// The axis of a table or a ragged table, and its origin. With `sorted_shares` the trips of a table are cut
+    /// into so many shares, and those of each are taken in the order in which they lie in user memory.
     pub fn axis(
         &mut self,
         tables: &mut Tables,
         node: &Node,
         trips: Trips,
-        by_address: bool,
+        sorted_shares: Option<u32>,
         operation: Operation,
     ) -> (Axis, Sides<i64>) {
-        let name = if by_address { "offsets by address" } else { "offsets" };
+        let name = ["offsets", "sorted offsets", "offsets in sorted shares"]
+            [sorted_shares.unwrap_or(0).min(2) as usize];
         let Offsets { table, user, packed, lowest } =
-            self.once(node, name, || Offsets::new(tables, node, by_address));
+            self.once(node, name, || Offsets::new(tables, node, sorted_shares));
         let stride = if packed.is_some() || matches!(node.kind(), Kind::Ragged { .. }) {
             0
         } else {
@@ -103,7 +104,7 @@ impl Lists {
         };
         let list = List {
             table,
-            row_bytes: table.width << u8::from(by_address),
+            row_bytes: table.width << u8::from(packed.is_some()),
             columns: operation.sides(Some(user), packed),
         };
         (Axis { trips, strides: operation.sides(0, stride), list: Some(list) }, operation.sides(lowest, 0))
@@ -111,24 +112,28 @@ impl Lists {
 }
 
 impl Offsets {
-    fn new(tables: &mut Tables, node: &Node, by_address: bool) -> Self {
+    fn new(tables: &mut Tables, node: &Node, sorted_shares: Option<u32>) -> Self {
         let offsets = node.offsets().iter().copied();
         let (lowest, bits) =
             offsets.clone().fold((0, 1 << 20), |(lowest, bits), offset| (offset.min(lowest), bits | offset));
         // An address can scale its index by up to 8.
         let (shift, summary) = (bits.trailing_zeros().min(3), node.summary());
         let entries = offsets.map(|offset| offset.abs_diff(lowest) >> shift);
-        let is_sorted = by_address || node.offsets().is_sorted();
+        let is_sorted = sorted_shares.is_some() || node.offsets().is_sorted();
         let spacing =
             summary.span().saturating_sub(node.child(0).node.summary().span()).div_ceil(node.trips());
         let user =
             Column { index: 0, scale: 1 << shift, spacing, alignment: 1 << bits.trailing_zeros(), is_sorted };
-        if !by_address {
+        let Some(parts) = sorted_shares else {
             return Self { table: tables.numbers("offsets", entries), user, packed: None, lowest };
-        }
+        };
         let size = node.trip_size();
-        let mut rows = memory::collect(entries.zip(0..).map(|(entry, trip)| [entry, trip * size]));
-        rows.sort_unstable_by_key(|row| row[0]);
+        let mut rows = memory::collect(entries.map(|entry| [entry, 0]));
+        for trips in (0..parts).map(|part| share(node.trips(), part, parts)) {
+            let rows = &mut rows[trips.start as usize..trips.end as usize];
+            (0..).zip(&mut *rows).for_each(|(trip, row)| row[1] = trip * size);
+            rows.sort_unstable_by_key(|row| row[0]);
+        }
         let packed = Column { index: 1, scale: 1, spacing: size, alignment: 1, is_sorted: false };
         Self {
             table: tables.numbers("offsets", rows.as_flattened().iter().copied()),

@@ -7,6 +7,7 @@ use num_integer::Integer;
 
 use super::block::{Move, REACH};
 use super::nest::Nest;
+use super::parts::best_loop;
 use super::{Axis, FROM, Sides, TO, Trips};
 use crate::description::{Element, Kind, Layout, Node};
 
@@ -56,11 +57,34 @@ impl Loops {
 
 /// Whether [`nest`] has an answer.
 pub(crate) fn are_zipped(source: &Node, destination: &Node) -> bool {
-    nest(source, destination).is_some()
+    nest(source, destination, 1).is_some()
+}
+
+/// The axis that `parts` divide, with all its trips. `None` if there is no nest, or it has to stay whole.
+pub(crate) fn divided_axis(source: &Node, destination: &Node, parts: u32) -> Option<Axis> {
+    let nest = matched(source, destination).filter(|nest| nest.is_free)?;
+    nest.axes.get(axis_to_divide(&nest, parts)).copied()
+}
+
+fn axis_to_divide(nest: &Nest, parts: u32) -> usize {
+    best_loop(
+        &nest.axes.iter().map(|axis| (axis.trips.expected(), axis.least_spacing())).collect::<Vec<_>>(),
+        parts,
+    )
+}
+
+/// With more than one part, it is given the trips of the [`divided_axis`].
+pub(super) fn nest(source: &Node, destination: &Node, parts: u32) -> Option<Nest> {
+    let mut nest = matched(source, destination)?;
+    if parts > 1 {
+        let number = axis_to_divide(&nest, parts);
+        nest.axes[number].trips = Trips::Given(nest.axes[number].trips.expected().div_ceil(parts.into()));
+    }
+    Some(nest)
 }
 
 /// `None` if the cell would be too large.
-pub(super) fn nest(source: &Node, destination: &Node) -> Option<Nest> {
+fn matched(source: &Node, destination: &Node) -> Option<Nest> {
     let (whole, mut cell_bytes) = ([destination, source].map(Loops::of), 1);
     loop {
         let mut sides = whole.clone();

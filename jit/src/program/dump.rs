@@ -16,7 +16,7 @@ impl Program {
     pub fn dump(&self, stage: Stage, routine: Routine, count: u64, cpu: Cpu) -> Result<String, OutOfMemory> {
         on_own_stack(|| match &self.layout.node {
             Some(item) => {
-                let planned = CountClass::of(count.max(1), item, self.extent).planned;
+                let planned = CountClass::of(routine, count.max(1), item, self.extent).planned;
                 self.text(stage, &Job { cpu, ..self.job(routine, item, planned) })
             }
             None => memory::to_string(&self.layout),

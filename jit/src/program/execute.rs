@@ -43,7 +43,7 @@ impl Call<'_> {
 
     /// The user's and the packed side, `user` and `packed` bytes on.
     #[inline(always)]
-    fn at(self, user: i64, packed: u64) -> (usize, usize) {
+    pub fn at(self, user: i64, packed: u64) -> (usize, usize) {
         (
             self.user.wrapping_add(user as usize),
             self.packed.wrapping_add(self.operation.packed_side(user as usize, packed as usize)),
@@ -52,7 +52,7 @@ impl Call<'_> {
 
     /// Has `entry` make some trips of the node at `offset`.
     #[inline(always)]
-    unsafe fn enter(self, entry: Entry, node: &Node, offset: i64, trips: Range<u64>) {
+    pub unsafe fn enter(self, entry: Entry, node: &Node, offset: i64, trips: Range<u64>) {
         let mut first = trips.start;
         // Only the loop over the items can be asked for more trips than it has.
         while first < trips.end {

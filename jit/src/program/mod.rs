@@ -8,6 +8,9 @@ mod cache;
 mod dump;
 mod execute;
 mod fit;
+mod indexed;
+mod parts;
+mod pool;
 mod readying;
 mod settings;
 mod shortcut;
@@ -19,6 +22,7 @@ use std::ops::Range;
 
 pub(crate) use cache::release_cache;
 use execute::Call;
+pub use indexed::Index;
 pub use settings::{Engine, Fallback, Mode, Settings};
 pub use shortcut::Direct;
 use shortcut::Shortcuts;
@@ -26,7 +30,7 @@ use variants::Variants;
 
 use crate::cpu::CpuLevel;
 use crate::description::{Element, Layout};
-use crate::guest::{OutOfMemory, memory};
+use crate::guest::{Memo, OutOfMemory, memory, on_own_stack};
 use crate::kernels::elements;
 use crate::operation::Operation;
 use crate::plan::{Message, Routine, natural_range};
@@ -59,6 +63,7 @@ pub struct Program {
     /// What every call is checked against, if that was asked for.
     reference: Option<Layout>,
     variants: Variants,
+    disjoint_items: Memo<u64>,
 }
 
 impl Program {
@@ -72,6 +77,7 @@ impl Program {
             settings,
             reference,
             variants: Variants::default(),
+            disjoint_items: Memo::new(),
         }
     }
 
@@ -91,6 +97,13 @@ impl Program {
         memory::catching(|| {
             self.layout.node.as_ref().map_or(0, |item| natural_range(item, self.extent, count))
         })
+    }
+
+    /// The most items that are proved to name no byte twice.
+    pub fn disjoint_items(&self) -> Result<u64, OutOfMemory> {
+        self.disjoint_items
+            .get_or_try_init(|| on_own_stack(|| self.layout.disjoint_copies(self.extent)))
+            .copied()
     }
 
     /// Generated code that does all of [`Self::run`] in one call, if there is some yet. Where there is,
@@ -114,6 +127,23 @@ impl Program {
     /// `operation` reads and writes there, its provenance is exposed, and those that are written are
     /// not also on the other side.
     pub unsafe fn run(
+        &self,
+        operation: Operation,
+        base: usize,
+        packed: usize,
+        count: u64,
+    ) -> Result<(), Failure> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            if self.settings.threads > 1 && self.try_on_pool(operation, base, packed, count)? {
+                return Ok(());
+            }
+            self.run_alone(operation, base, packed, count)
+        }
+    }
+
+    /// [`Self::run`], on the caller's thread.
+    unsafe fn run_alone(
         &self,
         operation: Operation,
         base: usize,
@@ -196,15 +226,9 @@ impl Program {
         bytes: Range<u64>,
         body: impl FnOnce(Call, &Message),
     ) -> Result<(), Failure> {
-        if bytes.is_empty() {
+        let Some((variant, slot)) = self.ready(routine, count, bytes.end - bytes.start)? else {
             return Ok(());
-        }
-        let Some((variant, slot)) = self.variant(routine, count)? else { return Ok(()) };
-        if slot.outcome().is_none()
-            && self.is_due(routine, || slot.has_earned_compiling(bytes.end - bytes.start))
-        {
-            self.compile(slot);
-        }
+        };
         if !matches!(routine, Routine::Range(_)) {
             self.open_shortcuts(variant);
         }

@@ -25,6 +25,23 @@ impl Program {
         Ok(())
     }
 
+    /// The variant for a call that moves `bytes` packed bytes, compiled if that is due. `None` if they are none.
+    #[inline(always)]
+    pub(super) fn ready(
+        &self,
+        routine: Routine,
+        count: u64,
+        bytes: u64,
+    ) -> Result<Option<(&Variant, &Slot)>, OutOfMemory> {
+        let Some((variant, slot)) = self.variant(routine, if bytes > 0 { count } else { 0 })? else {
+            return Ok(None);
+        };
+        if slot.outcome().is_none() && self.is_due(routine, || slot.has_earned_compiling(bytes)) {
+            self.compile(slot);
+        }
+        Ok(Some((variant, slot)))
+    }
+
     /// What has run a routine so far. If that differs by count, a failure to compile is reported first.
     pub fn engine(&self, routine: Routine) -> Engine {
         let outcomes = || self.slots(routine).filter_map(Slot::outcome);
@@ -42,7 +59,7 @@ impl Program {
     fn slots(&self, routine: Routine) -> impl Iterator<Item = &Slot> {
         self.variants
             .iter()
-            .filter(move |variant| variant.routine == routine)
+            .filter(move |variant| variant.routine == routine && variant.destination.is_none())
             .filter_map(|variant| variant.slot.as_deref())
     }
 
@@ -64,9 +81,9 @@ impl Program {
     #[cold]
     fn add_variant(&self, routine: Routine, count: u64, item: &Node) -> Result<&Variant, OutOfMemory> {
         let make = || {
-            let CountClass { counts, planned } = CountClass::of(count, item, self.extent);
+            let CountClass { counts, planned } = CountClass::of(routine, count, item, self.extent);
             let slot = Some(self.slot_for(self.job(routine, item, planned)));
-            Variant { routine, counts, destination: None, slot, shortcuts: Default::default() }
+            Variant { routine, counts, destination: None, divided: None, slot, shortcuts: Default::default() }
         };
         on_own_stack(|| self.variants.find_or_add(|variant| variant.serves(routine, count), make))
     }
@@ -126,9 +143,12 @@ impl Program {
             .map_err(Fallback::from_error)
     }
 
-    /// Calls that are verified have to take the long way.
+    /// Calls that are verified, or go to the pool, have to take the long way.
     pub(super) fn open_shortcuts(&self, variant: &Variant) {
-        if self.reference.is_none() {
+        let is_shared = |slot: &Arc<Slot>| {
+            variant.routine.operations().any(|operation| self.is_for_the_pool(operation, slot))
+        };
+        if self.reference.is_none() && !variant.slot.as_ref().is_some_and(is_shared) {
             // SAFETY: variants are boxed, and live as long as the program.
             unsafe { self.shortcuts.open(variant, self.layout.offset) };
         }

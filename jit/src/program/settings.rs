@@ -38,6 +38,8 @@ pub struct Settings {
     pub mode: Mode,
     /// The highest level that may be used, if the processor has it.
     pub level: CpuLevel,
+    /// How many threads share a large message: at least 1.
+    pub threads: u32,
     /// The caches that plans are made for.
     pub caches: Caches,
     /// Which of the planner's candidates is taken, counted from the cheapest.

@@ -7,13 +7,15 @@ use super::shortcut::Shortcut;
 use super::slot::Slot;
 use crate::description::Node;
 use crate::guest::Memo;
-use crate::plan::Routine;
+use crate::plan::{Axis, Routine};
 
 pub(super) struct Variant {
     pub routine: Routine,
     pub counts: RangeInclusive<u64>,
     /// The item, extent and count of the other message, in a copy between two types.
     pub destination: Option<(Node, i64, u64)>,
+    /// The axis of such a copy that its parts divide, if it has parts.
+    pub divided: Option<Axis>,
     /// `None` for such a copy if it has to be staged.
     pub slot: Option<Arc<Slot>>,
     /// One for each operation of the routine, once it has code.

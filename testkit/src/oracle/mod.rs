@@ -27,8 +27,19 @@ pub struct TypeMap {
 impl TypeMap {
     /// Lists the elements of a message.
     pub fn new(case: &Case) -> Self {
-        let mut map = Self { arrays: Vec::new(), blocks: Vec::new() };
-        map.add(case.buffer().1 as i64, case.count as i64, &case.datatype);
+        Self::of_arrays(case, [(0, case.count)])
+    }
+
+    /// Lists the elements of the items of a message that `indices` name.
+    pub fn of_items(case: &Case, indices: &[usize]) -> Self {
+        Self::of_arrays(case, indices.iter().map(|&index| (index, 1)))
+    }
+
+    fn of_arrays(case: &Case, firsts_and_lengths: impl IntoIterator<Item = (usize, usize)>) -> Self {
+        let (mut map, base) = (Self { arrays: Vec::new(), blocks: Vec::new() }, case.buffer().1 as i64);
+        for (first, length) in firsts_and_lengths {
+            map.add(base + first as i64 * case.datatype.extent(), length as i64, &case.datatype);
+        }
         let mut blocks: Vec<Range<usize>> = Vec::new();
         for (offset, basic) in map.basic_elements() {
             match blocks.last_mut() {
@@ -37,6 +48,13 @@ impl TypeMap {
             }
         }
         Self { blocks, ..map }
+    }
+
+    /// Only the elements that have these places in the message.
+    pub fn of_elements(&self, places: Range<usize>) -> Self {
+        let arrays =
+            self.elements().take(places.end).skip(places.start).map(|(at, predefined)| (at, predefined, 1));
+        Self { arrays: arrays.collect(), blocks: Vec::new() }
     }
 
     /// The offset and type of each element, with a pair as one.

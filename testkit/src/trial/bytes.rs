@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use packjit::{Datatype, Destination, Routine, Source};
+use packjit::{Datatype, Destination, Part, Parts, Routine, Source};
 
 use super::{Trial, packing, unpacking};
 use crate::Case;
@@ -43,6 +43,25 @@ impl Trial<'_> {
                 },
             );
         }
+    }
+
+    /// The parts run last to first, which shows if one needs another to have run.
+    pub(super) fn parts(&mut self) {
+        let (count, base, parts) = (self.case.count, self.base, self.dice.pick(&[2, 2, 3, 4, 7, 64]));
+        let (memory, noise) = (self.dice.bytes(self.len), self.dice.bytes(self.case.size()));
+        let (packed, unpacked) = (self.map.pack(&memory), self.map.unpack(&noise, 0, &memory));
+        let copied = self.map.unpack(&packed, 0, &unpacked);
+        let backwards = |parts: Parts| Vec::from_iter(parts).into_iter().rev().try_for_each(Part::run);
+        let routine = Routine::PackAndUnpack;
+        self.expect(routine, packing(&memory, &noise, &packed), Ok(()), |packer, user, packed| {
+            backwards(packer.pack_parts(user, count, packed, parts)?)
+        });
+        self.expect(routine, unpacking(&noise, &memory, &unpacked), Ok(()), |packer, user, packed| {
+            backwards(packer.unpack_parts(packed, user, count, parts)?)
+        });
+        self.expect(routine, unpacking(&memory, &unpacked, &copied), Ok(()), |packer, user, other| {
+            backwards(packer.copy_parts(Source::at(&*other, base), user, count, parts)?)
+        });
     }
 
     pub(super) fn pieces(&mut self) {

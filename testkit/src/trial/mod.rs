@@ -1,6 +1,7 @@
 //! Runs operations on guarded memory, and compares every byte with the oracle's.
 
 mod bytes;
+mod indexed;
 mod numbers;
 
 use std::fmt::Debug;
@@ -30,8 +31,12 @@ pub enum Check {
     CopyBetween,
     /// Both directions of external32, whole and in part.
     External32,
-    /// One of the reductions that the type has.
+    /// One of the reductions that the type has, whole and in part.
     Accumulate,
+    /// Packing, unpacking and a reduction of the items that a list names.
+    Indexed,
+    /// Packing, unpacking and copying in parts.
+    Parts,
 }
 
 /// One message, and the packers that are to move it.
@@ -103,13 +108,25 @@ impl<'a> Trial<'a> {
             Check::Copy => self.copies(),
             Check::CopyBetween => self.copies_between(),
             Check::External32 => self.external32(),
-            Check::Accumulate => self.any_reduction(),
+            Check::Accumulate => self.any_reduction().into_iter().for_each(|reduction| {
+                self.accumulate(reduction);
+                self.accumulate_range(reduction);
+            }),
+            Check::Indexed => self.indexed(),
+            Check::Parts => self.parts(),
         }
     }
 
     /// [`check`](Self::check), of everything.
     pub fn check_all(&mut self) {
         <Check as strum::VariantArray>::VARIANTS.iter().for_each(|&check| self.check(check));
+    }
+
+    /// Runs `checks` with an oracle for only some of the elements.
+    fn with_map(&mut self, map: TypeMap, checks: impl FnOnce(&mut Self)) {
+        let whole = std::mem::replace(&mut self.map, map);
+        checks(self);
+        self.map = whole;
     }
 
     fn any_range(&mut self, size: usize) -> Range<usize> {

@@ -1,9 +1,9 @@
 //! The operations that convert or combine elements.
 
-use packjit::{Error, Float, Reduction, Routine, Scalar};
+use packjit::{Error, Float, Packer, Reduction, Routine, Scalar};
 use strum::VariantArray;
 
-use super::{Sides, Trial, packing, unpacking};
+use super::{Sides, Trial, User, packing, unpacking};
 use crate::oracle::{self, parts, read, signed, write};
 
 const X87: Scalar = Scalar::Real(Float::X87);
@@ -75,24 +75,46 @@ impl Trial<'_> {
         });
     }
 
-    pub(super) fn any_reduction(&mut self) {
-        let Some(predefined) = self.case.datatype.element_type() else { return };
+    pub(super) fn any_reduction(&mut self) -> Option<Reduction> {
+        let predefined = self.case.datatype.element_type()?;
         let mut reductions = Reduction::VARIANTS.to_vec();
         reductions.retain(|&reduction| oracle::is_defined(reduction, predefined));
-        if !reductions.is_empty() {
-            let reduction = self.dice.pick(&reductions);
-            self.accumulate(reduction);
-        }
+        (!reductions.is_empty()).then(|| self.dice.pick(&reductions))
     }
 
     /// Checks a reduction that is defined on the type.
     pub fn accumulate(&mut self, reduction: Reduction) {
+        let count = self.case.count;
+        self.reduce(reduction, 0, |packer, user, packed| packer.accumulate(packed, user, count, reduction));
+    }
+
+    pub(super) fn accumulate_range(&mut self, reduction: Reduction) {
         let (count, size) = (self.case.count, self.case.size());
-        let (mut memory, mut packed) = (self.dice.bytes(self.len), Vec::with_capacity(size));
+        let element = self.case.datatype.element_type().map_or(1, |predefined| predefined.size());
+        let (bytes, is_cut_anywhere) = (self.any_range(size), reduction == Reduction::Replace);
+        let (first, end) = (bytes.start / element, bytes.end / element);
+        let cut = if is_cut_anywhere { 0 } else { bytes.end % element };
+        self.with_map(self.map.of_elements(first..end), |trial| {
+            trial.reduce(reduction, cut, |packer, user, packed| {
+                packer.accumulate_range(packed, first * element, user, count, reduction)
+            });
+        });
+    }
+
+    /// Checks a call that combines each element of the oracle once, and ignores `spare` packed bytes after them.
+    pub(super) fn reduce(
+        &mut self,
+        reduction: Reduction,
+        spare: usize,
+        call: impl Fn(&Packer, User, &mut [u8]) -> packjit::Result<usize>,
+    ) {
+        let (mut memory, mut packed) = (self.dice.bytes(self.len), Vec::new());
         for (bytes, scalar) in self.map.basic_elements().flat_map(|(offset, basic)| parts(offset, basic)) {
             packed.extend_from_slice(&self.dice.number(scalar).to_le_bytes()[..bytes.len()]);
             write(&mut memory[bytes], self.dice.number(scalar));
         }
+        let size = packed.len();
+        packed.extend(self.dice.bytes(spare));
         let (mut after, made_nan) = self.map.accumulate(reduction, &packed, &memory);
         if made_nan {
             // The processor's choice of NaN would leak into the elements that share its bytes.
@@ -104,7 +126,7 @@ impl Trial<'_> {
         self.run(
             Routine::Accumulate(reduction),
             Sides { user: &memory, packed: &packed },
-            |packer, user, packed| packer.accumulate(packed, user, count, reduction),
+            call,
             |map, outcome, user, input| {
                 assert_eq!(outcome, Ok(size));
                 if made_nan {

@@ -16,12 +16,24 @@ pub(super) fn encode(
     prefetched: &Sides<Vec<i64>>,
     streams: bool,
 ) {
+    // Our own lists have room after their last row.
+    let last_row = || {
+        [TO, FROM]
+            .into_iter()
+            .flat_map(|side| block.windows(side))
+            .filter_map(|window| split_place(window.place).0)
+            .max()
+    };
+    let may_read_pairs = bases
+        .list
+        .is_some_and(|(list, _)| list.table.entries.is_some() || last_row().is_some_and(|row| row % 2 == 1));
     let mut encoder = BlockEncoder {
         machine,
         bases,
         lanes: block.lanes,
         values: Values::new(block),
         entries: [None; 2],
+        may_read_pairs,
         streams,
     };
     for (side, opcode) in [(FROM, PREFETCH), (TO, PREFETCH_TO_WRITE)] {
@@ -44,6 +56,7 @@ struct BlockEncoder<'a> {
     values: Values,
     /// Which entry of the list each of [`INDICES`] holds, by its offset from the current row.
     entries: Sides<Option<i32>>,
+    may_read_pairs: bool,
     streams: bool,
 }
 
@@ -124,8 +137,8 @@ impl BlockEncoder<'_> {
         let scale = u8::try_from(column.scale).ok().filter(|scale| [1, 2, 4, 8].contains(scale));
         if !self.entries.contains(&Some(entry)) {
             let width = i32::from(list.table.width);
-            // A gather is bound by its loads, so it takes two entries at once. Our own lists have room for that.
-            if width < 8 && list.table.entries.is_some() {
+            // A gather is bound by its loads, so it takes two entries at once where the list has a second.
+            let loaded = if width < 8 && self.may_read_pairs {
                 let first = entry - entry % (2 * width);
                 self.machine.load_integer(
                     INDICES[1],
@@ -139,18 +152,18 @@ impl BlockEncoder<'_> {
                     Operand::Constant(8 * i64::from(width)),
                 );
                 self.entries = [Some(first), Some(first + width)];
+                &INDICES[..]
             } else {
                 self.machine.load_integer(
                     INDICES[side],
                     Rm::at(current_row as Register, entry),
                     width as u64,
                 );
-                self.machine.compute(
-                    INDICES[side].into(),
-                    Arithmetic::Multiply,
-                    Operand::Constant(scale.map_or(column.scale, |_| 1)),
-                );
                 self.entries[side] = Some(entry);
+                &INDICES[side..=side]
+            };
+            for &index in loaded.iter().filter(|_| scale.is_none()) {
+                self.machine.multiply(index, index, column.scale);
             }
         }
         let holder = usize::from(self.entries[0] != Some(entry));
