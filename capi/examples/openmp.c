@@ -26,7 +26,7 @@ int main(void) {
     packjit_type *column, *narrow_column;
     packjit_packer *columns;
     check(packjit_type_vector(N, 1, N, PACKJIT_DOUBLE, &column));
-    check(packjit_type_resized(0, sizeof(double), column, &narrow_column));
+    check(packjit_type_resized(column, 0, sizeof(double), &narrow_column));
     check(packjit_commit(narrow_column, &columns));
 
 #pragma omp parallel

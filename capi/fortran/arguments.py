@@ -49,10 +49,13 @@ def fortran_type(variable: Variable, header: Header) -> str:
     raise ValueError(f"`{variable.name}` is a `{variable.base_type}`, which has no Fortran type yet")
 
 
-def keeps_addresses(function: Function, header: Header) -> bool:
-    """Whether the caller's data is used after the call, when a temporary copy of it would be gone."""
+def rules_out_copies(function: Function, header: Header) -> bool:
+    """Whether a compiler's temporary copy of the caller's data would go wrong.
+
+    It would be gone when a kept address is used, and each thread that does a part would write its own copy back.
+    """
     return function in header.callbacks or any(
-        one.base_type in KEEPERS and is_indirect(one, header) for one in function.parameters
+        one.name == "part" or (one.base_type in KEEPERS and is_indirect(one, header)) for one in function.parameters
     )
 
 
@@ -72,7 +75,7 @@ def argument(parameter: Variable, function: Function, header: Header) -> Argumen
     intent = "in" if parameter.is_const else "inout"
     value_type = fortran_type(parameter, header)
     match parameter:
-        case Variable(base_type="void", stars=1) if parameter.name in DATA_NAMES and not keeps_addresses(
+        case Variable(base_type="void", stars=1) if parameter.name in DATA_NAMES and not rules_out_copies(
             function, header
         ):
             # The standard lets an assumed size take a scalar too, but gfortran 12 does so only with the directive.

@@ -4,7 +4,8 @@
 ! Names, arguments, rules and comments are those of packjit.h, with these differences.
 ! - A handle is a type(c_ptr), and a predefined type is a function: PACKJIT_DOUBLE().
 ! - Data is a scalar or an array, of any type and rank. A section counts as if it had no gaps.
-! - A cursor and packjit_iovec keep the address of the data, so they take c_loc(data), which is never a copy's.
+! - Cursors and packjit_iovec keep the data's address, and parts share it among threads. They take c_loc(data),
+!   which is never the address of a temporary copy.
 ! - Strings are Fortran's own. They need no c_null_char, and are not freed.
 ! - Where C takes null for a base, a callback or a result, leave the argument out.
 module packjit
@@ -125,11 +126,15 @@ module packjit
     public :: packjit_type_encoded_len
     public :: packjit_type_encode
     public :: packjit_type_decode
+    public :: packjit_pack_indexed
+    public :: packjit_unpack_indexed
+    public :: packjit_accumulate_indexed
     public :: packjit_pack
     public :: packjit_unpack
     public :: packjit_pack_range
     public :: packjit_unpack_range
     public :: packjit_accumulate
+    public :: packjit_accumulate_range
     public :: packjit_external_size
     public :: packjit_pack_external
     public :: packjit_unpack_external
@@ -140,13 +145,19 @@ module packjit
     public :: packjit_copy_between
     public :: packjit_commit
     public :: packjit_commit_with
+    public :: packjit_commit_threaded
     public :: packjit_packer_free
     public :: packjit_packer_type
     public :: packjit_packer_engine
     public :: packjit_packer_prepare
+    public :: packjit_packer_prepare_for
+    public :: packjit_packer_natural_range
     public :: packjit_packer_is_disjoint
     public :: packjit_packer_dump
     public :: packjit_packer_dump_for
+    public :: packjit_pack_part
+    public :: packjit_unpack_part
+    public :: packjit_copy_part
     public :: packjit_piece_count
     public :: packjit_for_each_piece
     public :: packjit_for_each_typed_piece
@@ -192,6 +203,7 @@ module packjit
     integer(c_int), parameter, public :: PACKJIT_CPU_SIMD128 = 2
     integer(c_int), parameter, public :: PACKJIT_CPU_AVX2 = 3
     integer(c_int), parameter, public :: PACKJIT_CPU_AVX512 = 4
+    integer(c_int), parameter, public :: PACKJIT_CPU_AVX512BW = 5
     integer(c_int), parameter, public :: PACKJIT_DISTRIBUTE_BLOCK = 0
     integer(c_int), parameter, public :: PACKJIT_DISTRIBUTE_CYCLIC = 1
     integer(c_int), parameter, public :: PACKJIT_DISTRIBUTE_NONE = 2
@@ -560,7 +572,7 @@ module packjit
             integer(c_int) :: answer
         end function packjit_type_contents
 
-        ! A cursor that packs `count` items, which must stay valid while it does.
+        ! A cursor that packs `count` items, which must stay valid and unchanged while it does: it may pack ahead.
         function packjit_cursor_for_pack(packer, base, count, cursor) result(answer) bind(c)
             import
             implicit none
@@ -678,6 +690,66 @@ module packjit
             integer(c_int) :: answer
         end function packjit_type_decode
 
+        ! Packs items `indices[0]` to `indices[count - 1]` of the `items` that lie one extent apart from `base`. An
+        ! index is a signed integer of `index_size` bytes, 4 or 8. One that is negative or not below `items` is an
+        ! error.
+        function packjit_pack_indexed(packer, base, items, indices, index_size, count, packed, packed_len) &
+                result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+            type(*), intent(in), optional :: base(*)
+            integer(c_size_t), value :: items
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: indices
+            type(*), intent(in) :: indices(*)
+            integer(c_size_t), value :: index_size
+            integer(c_size_t), value :: count
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: packed
+            type(*), intent(inout) :: packed(*)
+            integer(c_size_t), value :: packed_len
+            integer(c_int) :: answer
+        end function packjit_pack_indexed
+
+        ! The reverse of `packjit_pack_indexed`. An item that is named twice keeps its last value.
+        function packjit_unpack_indexed(packer, packed, packed_len, base, items, indices, index_size, count) &
+                result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: packed
+            type(*), intent(in) :: packed(*)
+            integer(c_size_t), value :: packed_len
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+            type(*), intent(inout), optional :: base(*)
+            integer(c_size_t), value :: items
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: indices
+            type(*), intent(in) :: indices(*)
+            integer(c_size_t), value :: index_size
+            integer(c_size_t), value :: count
+            integer(c_int) :: answer
+        end function packjit_unpack_indexed
+
+        ! `packjit_accumulate` into the items that `indices` name. An item counts each time that it is named.
+        function packjit_accumulate_indexed(packer, packed, packed_len, base, items, indices, index_size, count, &
+                reduce) result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: packed
+            type(*), intent(in) :: packed(*)
+            integer(c_size_t), value :: packed_len
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+            type(*), intent(inout), optional :: base(*)
+            integer(c_size_t), value :: items
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: indices
+            type(*), intent(in) :: indices(*)
+            integer(c_size_t), value :: index_size
+            integer(c_size_t), value :: count
+            integer(c_int), value :: reduce
+            integer(c_int) :: answer
+        end function packjit_accumulate_indexed
+
         ! Packs `count` items into the start of `packed`.
         function packjit_pack(packer, base, count, packed, packed_len) result(answer) bind(c)
             import
@@ -750,6 +822,25 @@ module packjit
             integer(c_int), value :: reduce
             integer(c_int) :: answer
         end function packjit_accumulate
+
+        ! `packjit_accumulate` of `packed` as bytes `offset..offset + len` of the packed stream. An element must start
+        ! at `offset`, and one that the end cuts is left out of the bytes `used`.
+        function packjit_accumulate_range(packer, packed, len, offset, base, count, reduce, used) result(answer) &
+                bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: packed
+            type(*), intent(in) :: packed(*)
+            integer(c_size_t), value :: len
+            integer(c_size_t), value :: offset
+            !GCC$ ATTRIBUTES NO_ARG_CHECK :: base
+            type(*), intent(inout), optional :: base(*)
+            integer(c_size_t), value :: count
+            integer(c_int), value :: reduce
+            integer(c_size_t), intent(inout) :: used
+            integer(c_int) :: answer
+        end function packjit_accumulate_range
 
         ! The bytes that `count` items take in external32, MPI's portable format.
         function packjit_external_size(packer, count, size) result(answer) bind(c)
@@ -884,6 +975,18 @@ module packjit
             integer(c_int) :: answer
         end function packjit_commit_with
 
+        ! `packjit_commit_with` for a packer that shares each large pack, unpack and copy among `threads` threads, of
+        ! which the caller's is one. 0 stands for what `PACKJIT_THREADS` says, or else 1.
+        function packjit_commit_threaded(type, options, threads, packer) result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: type
+            type(packjit_options), intent(in) :: options
+            integer(c_size_t), value :: threads
+            type(c_ptr), intent(inout) :: packer
+            integer(c_int) :: answer
+        end function packjit_commit_threaded
+
         ! Frees a packer. Its cursors go on working. Null is ignored.
         subroutine packjit_packer_free(packer) bind(c)
             import
@@ -910,8 +1013,8 @@ module packjit
             integer(c_int) :: answer
         end function c_packjit_packer_engine
 
-        ! Compiles a `packjit_routine` now instead of on first use. Unless it is null, `compiled` says whether that
-        ! worked.
+        ! Compiles a `packjit_routine` for one item now instead of on first use. Unless it is null, `compiled` says
+        ! whether that worked.
         function packjit_packer_prepare(packer, routine, compiled) result(answer) bind(c)
             import
             implicit none
@@ -920,6 +1023,27 @@ module packjit
             logical(c_bool), intent(inout), optional :: compiled
             integer(c_int) :: answer
         end function packjit_packer_prepare
+
+        ! `packjit_packer_prepare` for `count` items. Counts within a factor of about four share their code.
+        function packjit_packer_prepare_for(packer, routine, count, compiled) result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            integer(c_int), value :: routine
+            integer(c_size_t), value :: count
+            logical(c_bool), intent(inout) :: compiled
+            integer(c_int) :: answer
+        end function packjit_packer_prepare_for
+
+        ! The smallest range of `count` items, in packed bytes, that runs at full speed.
+        function packjit_packer_natural_range(packer, count, bytes) result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            integer(c_size_t), value :: count
+            integer(c_size_t), intent(inout) :: bytes
+            integer(c_int) :: answer
+        end function packjit_packer_natural_range
 
         ! Whether `count` items are proved to name no byte twice.
         function packjit_packer_is_disjoint(packer, count, disjoint) result(answer) bind(c)
@@ -952,6 +1076,49 @@ module packjit
             type(c_ptr), intent(inout) :: text
             integer(c_int) :: answer
         end function c_packjit_packer_dump_for
+
+        ! Does part number `part`, from 0, of a `packjit_pack` that is cut into `parts`. Every part is called once
+        ! with the same other arguments, in any order and on any thread. Part 0 does it all if the message is small.
+        function packjit_pack_part(packer, base, count, packed, packed_len, part, parts) result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            type(c_ptr), value :: base
+            integer(c_size_t), value :: count
+            type(c_ptr), value :: packed
+            integer(c_size_t), value :: packed_len
+            integer(c_size_t), value :: part
+            integer(c_size_t), value :: parts
+            integer(c_int) :: answer
+        end function packjit_pack_part
+
+        ! A part of `packjit_unpack`, as for `packjit_pack_part`. Part 0 also does it all if the layout is not
+        ! disjoint.
+        function packjit_unpack_part(packer, packed, packed_len, base, count, part, parts) result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            type(c_ptr), value :: packed
+            integer(c_size_t), value :: packed_len
+            type(c_ptr), value :: base
+            integer(c_size_t), value :: count
+            integer(c_size_t), value :: part
+            integer(c_size_t), value :: parts
+            integer(c_int) :: answer
+        end function packjit_unpack_part
+
+        ! A part of `packjit_copy`, as for `packjit_unpack_part`.
+        function packjit_copy_part(packer, source, destination, count, part, parts) result(answer) bind(c)
+            import
+            implicit none
+            type(c_ptr), value :: packer
+            type(c_ptr), value :: source
+            type(c_ptr), value :: destination
+            integer(c_size_t), value :: count
+            integer(c_size_t), value :: part
+            integer(c_size_t), value :: parts
+            integer(c_int) :: answer
+        end function packjit_copy_part
 
         ! The number of contiguous blocks that hold bytes `offset..offset + len` of the packed stream of `count`
         ! items.

@@ -62,6 +62,8 @@ typedef enum {
   PACKJIT_CPU_AVX2 = 3,
   // AVX-512 with VBMI2.
   PACKJIT_CPU_AVX512 = 4,
+  // AVX-512 without VBMI, which is less than `PACKJIT_CPU_AVX512`.
+  PACKJIT_CPU_AVX512BW = 5,
 } packjit_cpu;
 
 // How one dimension of a darray is dealt out to processes.
@@ -131,7 +133,7 @@ typedef enum {
 typedef enum {
   // The normalised loop description.
   PACKJIT_STAGE_LOOPS = 0,
-  // The strategy of each loop.
+  // The loops and blocks that were chosen, and the candidates that lost.
   PACKJIT_STAGE_PLAN = 1,
   // Cranelift IR.
   PACKJIT_STAGE_CLIF = 2,
@@ -155,7 +157,7 @@ typedef enum {
   PACKJIT_ERROR_TOO_DEEP = 5,
   // A buffer is too short.
   PACKJIT_ERROR_BUFFER = 6,
-  // A range ends past the packed stream, or starts inside an element where it must not.
+  // A range ends past the packed stream or starts inside an element where it must not, or an index names no item.
   PACKJIT_ERROR_RANGE = 7,
   // Bytes are not a stored type that this machine can read.
   PACKJIT_ERROR_ENCODING = 8,
@@ -378,7 +380,7 @@ int packjit_type_contents(const packjit_type *type,
                           int64_t *integers,
                           packjit_type **types);
 
-// A cursor that packs `count` items, which must stay valid while it does.
+// A cursor that packs `count` items, which must stay valid and unchanged while it does: it may pack ahead.
 int packjit_cursor_for_pack(const packjit_packer *packer,
                             const void *base,
                             size_t count,
@@ -420,6 +422,38 @@ int packjit_type_encode(const packjit_type *type, void *bytes, size_t len);
 // Rebuilds a type from exactly the bytes of its stored form, which need not be trusted.
 int packjit_type_decode(const void *bytes, size_t len, packjit_type **type);
 
+// Packs items `indices[0]` to `indices[count - 1]` of the `items` that lie one extent apart from `base`.
+// An index is a signed integer of `index_size` bytes, 4 or 8. One that is negative or not below `items` is an error.
+int packjit_pack_indexed(const packjit_packer *packer,
+                         const void *base,
+                         size_t items,
+                         const void *indices,
+                         size_t index_size,
+                         size_t count,
+                         void *packed,
+                         size_t packed_len);
+
+// The reverse of `packjit_pack_indexed`. An item that is named twice keeps its last value.
+int packjit_unpack_indexed(const packjit_packer *packer,
+                           const void *packed,
+                           size_t packed_len,
+                           void *base,
+                           size_t items,
+                           const void *indices,
+                           size_t index_size,
+                           size_t count);
+
+// `packjit_accumulate` into the items that `indices` name. An item counts each time that it is named.
+int packjit_accumulate_indexed(const packjit_packer *packer,
+                               const void *packed,
+                               size_t packed_len,
+                               void *base,
+                               size_t items,
+                               const void *indices,
+                               size_t index_size,
+                               size_t count,
+                               int reduce);
+
 // Packs `count` items into the start of `packed`.
 int packjit_pack(const packjit_packer *packer,
                  const void *base,
@@ -457,6 +491,17 @@ int packjit_accumulate(const packjit_packer *packer,
                        void *base,
                        size_t count,
                        int reduce);
+
+// `packjit_accumulate` of `packed` as bytes `offset..offset + len` of the packed stream. An element must start at
+// `offset`, and one that the end cuts is left out of the bytes `used`.
+int packjit_accumulate_range(const packjit_packer *packer,
+                             const void *packed,
+                             size_t len,
+                             size_t offset,
+                             void *base,
+                             size_t count,
+                             int reduce,
+                             size_t *used);
 
 // The bytes that `count` items take in external32, MPI's portable format.
 int packjit_external_size(const packjit_packer *packer, size_t count, size_t *size);
@@ -519,6 +564,13 @@ int packjit_commit(const packjit_type *type, packjit_packer **packer);
 // `packjit_commit` with options, which may be null.
 int packjit_commit_with(const packjit_type *type, const packjit_options *options, packjit_packer **packer);
 
+// `packjit_commit_with` for a packer that shares each large pack, unpack and copy among `threads` threads, of which
+// the caller's is one. 0 stands for what `PACKJIT_THREADS` says, or else 1.
+int packjit_commit_threaded(const packjit_type *type,
+                            const packjit_options *options,
+                            size_t threads,
+                            packjit_packer **packer);
+
 // Frees a packer. Its cursors go on working. Null is ignored.
 void packjit_packer_free(packjit_packer *packer);
 
@@ -531,10 +583,16 @@ int packjit_packer_engine(const packjit_packer *packer,
                           bool *compiled,
                           char **description);
 
-// Compiles a `packjit_routine` now instead of on first use. Unless it is null, `compiled` says whether that worked.
+// Compiles a `packjit_routine` for one item now instead of on first use. Unless it is null, `compiled` says whether that worked.
 int packjit_packer_prepare(const packjit_packer *packer,
                            int routine,
                            bool *compiled);
+
+// `packjit_packer_prepare` for `count` items. Counts within a factor of about four share their code.
+int packjit_packer_prepare_for(const packjit_packer *packer, int routine, size_t count, bool *compiled);
+
+// The smallest range of `count` items, in packed bytes, that runs at full speed.
+int packjit_packer_natural_range(const packjit_packer *packer, size_t count, size_t *bytes);
 
 // Whether `count` items are proved to name no byte twice.
 int packjit_packer_is_disjoint(const packjit_packer *packer, size_t count, bool *disjoint);
@@ -549,6 +607,33 @@ int packjit_packer_dump_for(const packjit_packer *packer,
                             int architecture,
                             int cpu,
                             char **text);
+
+// Does part number `part`, from 0, of a `packjit_pack` that is cut into `parts`. Every part is called once with the
+// same other arguments, in any order and on any thread. Part 0 does it all if the message is small.
+int packjit_pack_part(const packjit_packer *packer,
+                      const void *base,
+                      size_t count,
+                      void *packed,
+                      size_t packed_len,
+                      size_t part,
+                      size_t parts);
+
+// A part of `packjit_unpack`, as for `packjit_pack_part`. Part 0 also does it all if the layout is not disjoint.
+int packjit_unpack_part(const packjit_packer *packer,
+                        const void *packed,
+                        size_t packed_len,
+                        void *base,
+                        size_t count,
+                        size_t part,
+                        size_t parts);
+
+// A part of `packjit_copy`, as for `packjit_unpack_part`.
+int packjit_copy_part(const packjit_packer *packer,
+                      const void *source,
+                      void *destination,
+                      size_t count,
+                      size_t part,
+                      size_t parts);
 
 // The number of contiguous blocks that hold bytes `offset..offset + len` of the packed stream of `count` items.
 int packjit_piece_count(const packjit_packer *packer,

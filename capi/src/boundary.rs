@@ -6,7 +6,6 @@ use std::mem::MaybeUninit;
 
 use packjit_jit::guest::memory::{self, MakeRoom};
 
-pub(crate) use crate::status::c_string;
 use crate::status::{Failure, Outcome, Status, guard};
 
 /// Refuses a null pointer.

@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 
 use packjit::CpuLevel;
 
-use crate::boundary::{answer, c_string, choice, long_c_string, required};
+use crate::boundary::{answer, choice, long_c_string, required};
 use crate::reduce::reduction;
-use crate::status::{Outcome, guard};
+use crate::status::{Outcome, c_string, guard};
 use crate::types::{Type, datatype};
 
 /// A committed type. It never changes, and any number of threads may use it at once.

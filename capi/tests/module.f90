@@ -46,6 +46,8 @@ program module_test
     call any_type_and_rank()
     call sections()
     call kept_addresses()
+    call index_lists()
+    call parts()
     call absolute_addresses()
     call strings()
     call lists_and_structs()
@@ -151,6 +153,31 @@ contains
         call check(used == 3 .and. covered == 12 .and. vectors(3)%iov_len == 4, "the lengths of an iovec")
         call check(c_associated(vectors(3)%iov_base, c_loc(values(5))), "the addresses of an iovec")
     end subroutine kept_addresses
+
+    subroutine index_lists()
+        real(c_double) :: values(4), packed(2)
+        type(c_ptr) :: packer
+
+        values = [10, 20, 30, 40]
+        call ok(packjit_commit_threaded(PACKJIT_DOUBLE(), packjit_options(), 2_z, packer))
+        call ok(packjit_pack_indexed(packer, values, 4_z, [3_c_int, 0_c_int], 4_z, 2_z, packed, 16_z))
+        call check(all(nint(packed) == [40, 10]), "short indices")
+        call ok(packjit_accumulate_indexed(packer, packed, 16_z, values, 4_z, [1_i8, 1_i8], 8_z, 2_z, &
+                PACKJIT_REDUCE_SUM))
+        call check(all(nint(values) == [10, 70, 30, 40]), "long indices")
+        call packjit_packer_free(packer)
+    end subroutine index_lists
+
+    subroutine parts()
+        integer(c_int), target :: values(5), packed(3)
+        integer(c_size_t) :: part
+
+        values = [1, 2, 3, 4, 5]
+        do part = 0, 1
+            call ok(packjit_pack_part(odd, c_loc(values), 1_z, c_loc(packed), 12_z, part, 2_z))
+        end do
+        call check(all(packed == [1, 3, 5]), "parts")
+    end subroutine parts
 
     subroutine absolute_addresses()
         integer(c_int), target, volatile :: far
