@@ -1,4 +1,4 @@
-//! The kinds of argument that several methods take: lists of integers, counts, words, and those meant for NumPy.
+//! The kinds of argument that several methods take: lists, counts, words, and those meant for NumPy.
 
 use std::fmt::Display;
 use std::ops::Deref;
@@ -8,7 +8,7 @@ use numpy::prelude::*;
 use numpy::{PyArray1, PyUntypedArray};
 use packjit::limits::MAX_THREADS;
 use packjit::{Error, Options};
-use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
@@ -52,6 +52,22 @@ impl Deref for Integers<'_> {
     fn deref(&self) -> &[i64] {
         // SAFETY: `astype` has made a new array, which nothing else refers to.
         unsafe { self.0.as_slice() }.expect("a new array is contiguous and aligned")
+    }
+}
+
+/// The members of an iterable. Extracting a `Vec` would abort the process if there were no memory for its length.
+pub struct List<T>(pub Vec<T>);
+
+impl<'py, T: FromPyObjectOwned<'py>> FromPyObject<'_, 'py> for List<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let mut members = Vec::new();
+        for member in object.try_iter()? {
+            members.try_reserve(1).map_err(|error| PyMemoryError::new_err(error.to_string()))?;
+            members.push(member?.extract().map_err(Into::into)?);
+        }
+        Ok(Self(members))
     }
 }
 

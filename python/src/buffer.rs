@@ -9,10 +9,11 @@ use std::slice;
 
 use numpy::prelude::*;
 use packjit::{Datatype, Destination, Source};
-use pyo3::Borrowed;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyMemoryView;
+use pyo3::{Borrowed, intern};
 
 use crate::arguments::as_array;
 use crate::dtype::require_plain_data;
@@ -38,11 +39,22 @@ impl<'py> FromPyObject<'_, 'py> for Buffer<'py> {
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let array = match object.cast() {
             Ok(array) => array.to_owned(),
-            Err(_) => as_array(PyMemoryView::from(&object)?.as_any())?,
+            Err(_) => array_over(PyMemoryView::from(&object)?.as_any())?,
         };
         require_plain_data(&array.dtype())?;
         Ok(Self { span: view::span(&array), array })
     }
+}
+
+/// NumPy does not read every format, so it is shown one only for a buffer that may have gaps or hold objects.
+fn array_over<'py>(memory: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    static FROMBUFFER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = memory.py();
+    let may_hold_objects = memory.getattr(intern!(py, "format"))?.contains(intern!(py, "O"))?;
+    if may_hold_objects || !memory.getattr(intern!(py, "c_contiguous"))?.is_truthy()? {
+        return as_array(memory);
+    }
+    Ok(FROMBUFFER.import(py, "numpy", "frombuffer")?.call1((memory, numpy::dtype::<u8>(py)))?.cast_into()?)
 }
 
 impl Buffer<'_> {

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString, PyType};
 
-use crate::arguments::{Integers, Natural, unknown_word};
+use crate::arguments::{Integers, List, Natural, unknown_word};
 use crate::dtype::datatype_of;
 use crate::error::Result;
 use crate::packer::PyPacker;
@@ -99,8 +99,8 @@ impl PyDatatype {
 
     /// Blocks that each have their own length, displacement in bytes and type.
     #[staticmethod]
-    fn r#struct(lengths: Integers, byte_displacements: Integers, children: Vec<Self>) -> Result<Self> {
-        let children: Vec<_> = children.into_iter().map(|child| child.0).collect();
+    fn r#struct(lengths: Integers, byte_displacements: Integers, children: List<Self>) -> Result<Self> {
+        let children: Vec<_> = children.0.into_iter().map(|child| child.0).collect();
         Ok(Self(Datatype::structure(&lengths, &byte_displacements, &children)?))
     }
 
@@ -123,12 +123,13 @@ impl PyDatatype {
         size: i64,
         rank: i64,
         sizes: Integers,
-        distributions: Vec<(String, Option<i64>)>,
+        distributions: List<(String, Option<i64>)>,
         processes: Integers,
         order: &str,
         child: Self,
     ) -> Result<Self> {
-        let distributions: Vec<_> = distributions.iter().map(distribution_named).collect::<PyResult<_>>()?;
+        let distributions: Vec<_> =
+            distributions.0.iter().map(distribution_named).collect::<PyResult<_>>()?;
         let order = order_named(order)?;
         Ok(Self(Datatype::darray(size, rank, &sizes, &distributions, &processes, order, &child.0)?))
     }

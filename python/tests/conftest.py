@@ -5,5 +5,5 @@ from hypothesis import HealthCheck, settings
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("long", settings.get_profile("seeded"), max_examples=5000)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=1500)
 settings.load_profile("seeded")

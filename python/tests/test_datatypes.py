@@ -75,6 +75,8 @@ def deep_dtype() -> np.dtype:
         (lambda: Datatype.indexed([1.5], [0], "int"), TypeError, "integers"),
         (lambda: Datatype.indexed([[1]], [0], "int"), TypeError, "2 dimensions"),
         (lambda: Datatype.indexed([1], [2**64 - 1], "int"), OverflowError, "63 bits"),
+        (lambda: Datatype.struct([1], [0], range(10**15)), TypeError, "expected a Datatype"),
+        (lambda: Datatype.indexed_block(1, range(10**15), "int"), MemoryError, None),
         (lambda: Datatype.subarray([4], [3], [2], "C", "int"), ValueError, "does not fit"),
         (lambda: Datatype.subarray([4], [1], [0], "K", "int"), ValueError, "not one of: C, F"),
         (lambda: Datatype.darray(1, 0, [4], [("all", None)], [1], "C", "int"), ValueError, "block, cyclic, none"),

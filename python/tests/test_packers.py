@@ -16,6 +16,10 @@ from packjit import Datatype, Packer
 EVERY_OTHER = Packer("resized(0, 4, vector(2, 1, 2, byte))")
 
 
+class Padded(ctypes.Structure):
+    _fields_ = (("flag", ctypes.c_char), ("number", ctypes.c_int32))
+
+
 @given(st.data(), dtypes, large_shapes() | small_shapes)
 def test_any_view(data: st.DataObject, dtype: np.dtype, shape: tuple[int, ...]) -> None:
     layout = data.draw(layouts(dtype, shape))
@@ -46,6 +50,8 @@ def test_any_view(data: st.DataObject, dtype: np.dtype, shape: tuple[int, ...]) 
         lambda: mmap.mmap(-1, 8),
         lambda: (ctypes.c_int32 * 2)(),
         ctypes.c_double,
+        ctypes.c_void_p,
+        Padded,
         lambda: np.zeros((2, 2), "u2"),
     ],
 )
