@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from views import data_bytes, dtypes, large_shapes, layouts, noise, small_shapes
+from views import assign_fields, data_bytes, dtypes, large_shapes, layouts, noise, small_shapes
 
 from packjit import Datatype, Packer
 
@@ -34,7 +34,7 @@ def test_any_view(data: st.DataObject, dtype: np.dtype, shape: tuple[int, ...]) 
     assert part == expected[start : start + len(part)]
 
     whole, in_parts, numpys = (noise(layout.size, 1) for _ in range(3))
-    np.copyto(layout.over(numpys), view)
+    assign_fields(layout.over(numpys), view)
     assert packer.unpack(expected, layout.over(whole)) == len(expected)
     packer.unpack_range(expected[start:], start, layout.over(in_parts))
     packer.unpack_range(expected[:start], 0, in_parts, base=layout.offset)
@@ -94,7 +94,7 @@ def test_indexed(dtype: np.dtype, numbers: list[int], index_type: str, backwards
 
     assert packer.unpack_indexed(packed, ours, indices, base=base) == len(expected)
     for index in numbers:
-        np.copyto(numpys.view(dtype)[::step][index, ...], items[index, ...])
+        assign_fields(numpys.view(dtype)[::step][index, ...], items[index, ...])
     assert ours.tobytes() == numpys.tobytes()
     with pytest.raises(IndexError, match="not among the 100 items"):
         packer.pack_indexed(source, [*numbers, 100], base=base)

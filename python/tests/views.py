@@ -37,6 +37,7 @@ RECORDS = [
     RECORD,
     RECORD[["d", "a"]],
     np.dtype("u1,f4,i2"),
+    np.dtype([("whole", RECORD), ("part", RECORD[["a", "d"]]), ("pair", RECORD, 2)]),
     np.dtype([("inner", RECORD[["a", "c"]], (2,)), (("title", "tail"), "S3")]),
     np.dtype(("i4", {"high": ("i2", 2)})),
 ]
@@ -122,3 +123,12 @@ def data_bytes(array: np.ndarray) -> bytes:
         return [column.reshape(*part.shape, math.prod(column.shape[part.ndim :])) for column in columns(part[name])]
 
     return columns(array)[0].tobytes()
+
+
+def assign_fields(destination: np.ndarray, source: np.ndarray) -> None:
+    """A copy that never writes the padding of a record, as newer versions of NumPy may."""
+    if destination.dtype.kind == "V" and destination.dtype.names:
+        for name in destination.dtype.names:
+            assign_fields(destination[name], source[name])
+    else:
+        np.copyto(destination, source)

@@ -6,7 +6,7 @@ use numpy::prelude::*;
 use packjit::{Datatype, Options};
 use smallvec::SmallVec;
 
-use crate::dtype::{datatype_of, is_plain_data};
+use crate::dtype::{datatype_of_copy, is_plain_data};
 use crate::view::{self, Array};
 
 const SHORTEST_FILL: usize = 64;
@@ -31,7 +31,7 @@ impl Pairing {
     pub fn of(destination: &Array<'_>, source: &Array<'_>, options: Options) -> Option<Self> {
         let dtype = destination.dtype();
         let is_copy_of_bytes = is_plain_data(&dtype) && dtype.is_equiv_to(&source.dtype());
-        let element = is_copy_of_bytes.then(|| datatype_of(&dtype).ok())??;
+        let element = is_copy_of_bytes.then(|| datatype_of_copy(&dtype).ok())??;
         let axes = broadcast(destination, source)?;
         view::is_writable(destination).then_some(Self { element, axes, options })
     }
