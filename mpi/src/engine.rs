@@ -230,7 +230,7 @@ pub unsafe fn copy(
         let mut stopwatch = Stopwatch::start(layer.settings, "copy");
         let Some(layout) = types::used(layer, source) else { return host() };
         let copy = || {
-            profit::of_engine(layer, layout, source.count)?;
+            profit::of_copy(layer, layout, source.count)?;
             let from = layout.take(layer, source, Direction::Send)?;
             layout.take(layer, Buffer { base: to, ..source }, Direction::Receive)?;
             // Open MPI gives overlapping buffers a meaning of its own.
@@ -265,7 +265,7 @@ pub unsafe fn copy_between(layer: &'static Layer, from: Buffer, to: Buffer) -> O
         let take = |buffer: Buffer, direction| {
             let layout =
                 types::known(buffer.datatype).filter(|it| it.packer(buffer.count as usize).is_ok())?;
-            profit::of_engine(layer, layout, buffer.count).ok()?;
+            profit::of_copy(layer, layout, buffer.count).ok()?;
             Some((layout, layout.take(layer, buffer, direction).ok()?))
         };
         let run = |buffer: Buffer| {

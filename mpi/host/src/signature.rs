@@ -54,6 +54,15 @@ pub fn has_empty_member(datatype: &Datatype) -> bool {
     datatype.size() > 0 && datatype.children().iter().any(|child| is_empty(child) || has_empty_member(child))
 }
 
+/// Whether any struct has several kinds of member that make one block, which does not start at its origin.
+/// MPICH 5 miscounts the blocks of such a struct, and reads uninitialised memory to receive a long contiguous
+/// message into it.
+pub fn has_offset_block(datatype: &Datatype) -> bool {
+    let is_one =
+        datatype.children().len() > 1 && datatype.element_type().is_none() && datatype.block_count() == 1;
+    is_one && datatype.true_lb() != 0 || datatype.children().iter().any(has_offset_block)
+}
+
 /// Zeroes the padding of each x87 `long double` in whole packed elements. The MPIs copy those bytes in some
 /// layouts and skip them in others, so comparisons must leave them out.
 pub fn clear_padding(datatype: &Datatype, packed: &mut [u8]) {

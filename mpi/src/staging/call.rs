@@ -25,7 +25,7 @@ use crate::types;
 pub unsafe fn may_concern(layer: &'static Layer, signature: &Signature, arguments: &[usize]) -> bool {
     let (settings, is_open_mpi) = (layer.settings, layer.open_mpi.is_some());
     let Some(route) = signature.route() else { return settings.report && !is_open_mpi };
-    if signature.request.is_some() && is_open_mpi {
+    if is_open_mpi && (signature.request.is_some() || !settings.force && !profit::may_stage_on_open_mpi()) {
         return false;
     }
     let may_pay = |side: Option<Parameters>| {

@@ -90,9 +90,11 @@ impl Side {
     pub unsafe fn pays(self, call: &Call) -> Outcome {
         let (layer, route) = (self.layer, call.signature.route());
         let (mut gaining, mut losing, mut refusal, mut are_known) = (0usize, 0usize, Reason::Arguments, true);
+        let (units, mut safety) = (self.units(call), Ok(()));
         let weigh = |block: Block| {
             let Some(layout) = block.layout else { return are_known = false };
             let (bytes, route) = (layout.bytes(block.buffer.count), route.ok_or(Reason::Function));
+            safety = safety.and(units.are_safe(layout, bytes));
             match route.and_then(|route| profit::of_staging(layer, layout, block.message_count, route)) {
                 Ok(()) => gaining = gaining.saturating_add(bytes),
                 Err(reason) => (losing, refusal) = (losing.saturating_add(bytes), reason),
@@ -102,7 +104,7 @@ impl Side {
         // SAFETY: passed on to the caller.
         unsafe { self.for_each_block(call, layer.open_mpi.is_none() || layer.settings.force, weigh) }?;
         match are_known {
-            true if gaining >= losing.max(1) => self.units(call).exist(),
+            true if gaining >= losing.max(1) => safety,
             true => Err(refusal),
             false => Err(Reason::Cold),
         }

@@ -12,6 +12,9 @@ use crate::types::{Dense, Layout, Owned, Unit};
 /// Smaller items of several kinds of element are slow in MPICH, unless they are whole groups.
 const LARGE_ITEM_BYTES: usize = 1024;
 
+/// MPICH copies no message of this size straight from the sender's memory.
+const SHORT_MESSAGE_BYTES: usize = 4096;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Rule {
     /// `MPI_PACKED`, which takes a message wherever the sender's MPI has cut it.
@@ -60,13 +63,14 @@ impl Units {
         Units { layer, rule }
     }
 
-    /// Whether any unit can be safe.
+    /// Whether a rank that does not stage could receive a message of so many bytes in any unit.
     #[inline(always)]
-    pub fn exist(self) -> Result<(), Reason> {
-        if self.layer.splits_elements && self.rule != Rule::PlainBytes {
-            Err(Reason::SplitsElements)
-        } else {
-            Ok(())
+    pub fn are_safe(self, layout: &Layout, bytes: usize) -> Result<(), Reason> {
+        match self.rule {
+            Rule::PlainBytes => Ok(()),
+            _ if self.layer.splits_elements => Err(Reason::SplitsElements),
+            _ if layout.needs_own_sender && bytes > SHORT_MESSAGE_BYTES => Err(Reason::NoDenseType),
+            _ => Ok(()),
         }
     }
 

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use packjit::{Datatype, Destination, Packer, Source};
+use packjit::{Contents, Datatype, Destination, Packer, Source};
 use packjit_jit::guest::{Memo, on_own_stack};
 use packjit_mpi_host::{Comparison, Handle, signature};
 
@@ -25,6 +25,8 @@ const COMPILE_NS: u64 = 300_000;
 const COMPILE_WORD_NS: u64 = 10;
 const COMPARISON_PASSES: u64 = 2;
 const COMPARISON_PAGE_NS: u64 = 300;
+/// Where each block has a page to itself, any code waits on memory, so the comparison takes far longer to pay.
+const LONE_PAGE_NS: u64 = 3000;
 const HOST_CALL_NS: u64 = 100;
 const OPEN_MPI_BLOCK_NS: u64 = 4;
 /// MPICH takes 1 for a block of a small message, and up to 300 for a block of one that it sends in pieces.
@@ -39,10 +41,24 @@ pub fn least_host_time(bytes: u64) -> u64 {
     HOST_CALL_NS + bytes / HOST_BYTES_PER_NS
 }
 
+/// Whether a single loop places all the blocks. MPICH is slowest at cutting such a type into pieces.
+fn is_one_loop(datatype: &Datatype) -> bool {
+    match datatype.contents() {
+        Contents::Dup { child }
+        | Contents::Resized { child, .. }
+        | Contents::Contiguous { count: 1, child } => is_one_loop(child),
+        Contents::Vector { child, .. } | Contents::Hvector { child, .. } => child.block_count() == 1,
+        Contents::Subarray { sizes, .. } => sizes.len() <= 2,
+        _ => false,
+    }
+}
+
 pub struct Layout {
     /// No other layout has had it.
     pub(super) number: u64,
     pub is_predefined: bool,
+    /// Whether a peer with the same type may fail on a long message that comes contiguous.
+    pub needs_own_sender: bool,
     pub row: Option<&'static Row>,
     pub size: usize,
     /// The type as the host has it, or why the host keeps it for good.
@@ -50,6 +66,7 @@ pub struct Layout {
     true_lb: i64,
     blocks: u64,
     mean_run: usize,
+    is_one_loop: bool,
     /// The largest count whose data is one run of bytes.
     contiguous_up_to: usize,
     words: u64,
@@ -105,6 +122,8 @@ impl Layout {
         Layout {
             number: MADE.fetch_add(1, Relaxed),
             is_predefined,
+            is_one_loop: read.as_ref().is_ok_and(is_one_loop),
+            needs_own_sender: layer.is_mpich && read.as_ref().is_ok_and(signature::has_offset_block),
             row,
             size,
             datatype: if read.as_ref().is_ok_and(may_crash) { Err(Reason::EmptyMember) } else { read },
@@ -162,11 +181,11 @@ impl Layout {
         self.mean_run
     }
 
-    /// Whether loops place its data, in short runs so far apart that any code waits on memory.
-    pub fn is_sparse_loop(&self, count: usize) -> bool {
+    /// Whether nested loops place its data, in short runs so far apart that any code waits on memory.
+    pub fn is_sparse_nest(&self, count: usize) -> bool {
         let span = self.datatype.as_ref().ok().and_then(|datatype| datatype.span(count).ok()).unwrap_or(0..0);
         let is_sparse = span.end.abs_diff(span.start) / 8 >= self.bytes(count as i64) as u64;
-        is_sparse && self.mean_run() < 64 && self.words < self.blocks / 16
+        is_sparse && self.mean_run() < 64 && self.words < self.blocks / 16 && !self.is_one_loop
     }
 
     /// Whether `count` items need packing at all, and this is a layout that we could pack.
@@ -233,10 +252,16 @@ impl Layout {
             blocks.saturating_add(least_host_time(self.bytes(count as i64) as u64)).min(u32::MAX.into())
         };
         let comparison = Comparison::new(datatype, count);
+        let pages = comparison.pages().min(u32::MAX as usize) as u64;
         let price = COMPILE_NS
             + COMPILE_WORD_NS * self.words
             + COMPARISON_PASSES * time(comparison.count)
-            + COMPARISON_PAGE_NS * comparison.pages().min(u32::MAX as usize) as u64;
+            + pages
+                * if 2 * pages >= self.blocks * comparison.count as u64 {
+                    LONE_PAGE_NS
+                } else {
+                    COMPARISON_PAGE_NS
+                };
         let spent = self.host_time.fetch_add(time(count), Relaxed) + time(count);
         // Other threads go on with the host meanwhile.
         if spent < price && !layer.settings.force

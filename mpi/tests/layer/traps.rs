@@ -13,10 +13,10 @@ const COLLECTIVES: &str = "Bcast Gather Gatherv Scatter Scatterv Allgather Allga
 
 with_mpi! {
     fn blocking() {
-        check("blocking", |reports| {
+        for reports in (Job { variable: Some("MALLOC_PERTURB_=165"), ..Job::of("blocking") }).compare() {
             reports.assert_accelerated("column", "Send Ssend Recv Mrecv Sendrecv Sendrecv_replace");
             reports.assert_accelerated("record", "Send Sendrecv");
-        });
+        }
     }
 
     fn special_arguments() {

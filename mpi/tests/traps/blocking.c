@@ -38,8 +38,7 @@ static void exchange(int n) {
 }
 
 /* MPICH cuts a long message into pieces, and none may end inside a field. A rank may also send to itself. */
-static void records(int n) {
-    MPI_Datatype type = record("record");
+static void records(MPI_Datatype type, int n) {
     int *mine = filled(RECORD_INTS * n, rank), *got = filled(RECORD_INTS * n, -1);
     for (int other = 0; other < 2; other++) {
         MPI_Request request;
@@ -55,8 +54,20 @@ static void records(int n) {
     free(mine), free(got);
 }
 
+/* The last two fields of three. MPICH 5 aborts if they come as contiguous data, unless its heap is clean. */
+static MPI_Datatype last_fields(void) {
+    MPI_Datatype fields, type, members[] = {MPI_DOUBLE, MPI_INT64_T};
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){8, 16}, members, &fields);
+    MPI_Type_create_resized(fields, 0, 4 * RECORD_INTS, &type);
+    MPI_Type_free(&fields);
+    return named("last fields", type);
+}
+
 int main(void) {
     start(MPI_THREAD_SINGLE);
-    FOR_EACH_SIZE(n) exchange(n), records(n), records(n + 3);
+    FOR_EACH_SIZE(n) {
+        exchange(n);
+        records(record("record"), n), records(record("record"), n + 3), records(last_fields(), n);
+    }
     return finish();
 }

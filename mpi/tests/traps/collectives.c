@@ -55,7 +55,7 @@ static void rooted(const struct side *s, MPI_Comm comm, int root, int is_root) {
     CALL(Scatterv, Iscatterv, mine, counts, places, b, got, n, a, root, comm);
     if (!survives_forwarding(s)) return;
     CALL(Gather, Igather, mine, n, a, got, none, b, root, comm);
-    CALL(Scatter, Iscatter, mine, none, b, got, n, a, root, comm);
+    if (n <= SMALL) CALL(Scatter, Iscatter, mine, none, b, got, n, a, root, comm);
 }
 
 static void among_all(const struct side *s, MPI_Comm comm, const int *counts) {

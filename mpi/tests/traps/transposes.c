@@ -22,11 +22,11 @@ static void transpose(void) {
 
 /* Reading memory that was never written takes none. */
 static void sparse_face(void) {
-    enum { CELLS = 1 << 16, STRIDE = 1024 };
+    enum { CELLS = 1 << 12, STRIDE = 1024 };
     int *grid = mmap(NULL, sizeof(int) * CELLS * STRIDE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int *packed = filled(CELLS, 0);
     MPI_Datatype type = strided("face", CELLS, STRIDE);
-    for (int step = 0, position = 0; step < 100; step++, position = 0) {
+    for (int step = 0, position = 0; step < 1500; step++, position = 0) {
         MPI_Pack(grid, 1, type, packed, 4 * CELLS, &position, WORLD);
     }
     MPI_Type_free(&type);
