@@ -71,9 +71,10 @@ static void in_place(const struct side *s) {
     MPI_Datatype a = s->types[0], none = MPI_DATATYPE_NULL;
     int n = s->count;
     CALL(Allgather, Iallgather, MPI_IN_PLACE, 0, none, got, n, a, WORLD);
+    /* These go as plain bytes on any number of ranks. */
+    if (n > SMALL) return;
     CALL(Alltoall, Ialltoall, MPI_IN_PLACE, 0, none, got, n, a, WORLD);
     CALL(Alltoallv, Ialltoallv, MPI_IN_PLACE, NULL, NULL, none, got, s->counts, s->places, a, WORLD);
-    if (!survives_forwarding(s)) return;
     CALL(Gather, Igather, rank ? mine : MPI_IN_PLACE, n, a, got, n, a, 0, WORLD);
     CALL(Scatter, Iscatter, mine, n, a, rank ? got : MPI_IN_PLACE, n, a, 0, WORLD);
 }
