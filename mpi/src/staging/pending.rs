@@ -253,10 +253,10 @@ impl Pending {
         _ = unsafe { self.layer.host.functions.Grequest_complete(state.outer) };
     }
 
-    /// Takes a receive out of the host's queue. Says whether that came before any message.
+    /// Takes a receive out of the host's queue. Says whether it is to be posted again.
     fn withdraw(&self, state: &mut State) -> Result<bool> {
         let (mpi, Some(mut inner)) =
-            (&self.layer.host.functions, state.inner.filter(|_| !state.is_cancelled))
+            (&self.layer.host.functions, state.inner.filter(|_| state.work.is_some()))
         else {
             return Ok(false);
         };
@@ -264,13 +264,15 @@ impl Pending {
         // SAFETY: the inner request is ours alone. It is not freed yet, as it may be all that keeps its
         // communicator alive.
         unsafe {
-            mpi.Cancel(&mut inner)?;
+            if !state.is_cancelled {
+                mpi.Cancel(&mut inner)?;
+            }
             while is_done == 0 {
                 mpi.Request_get_status(inner, &mut is_done, status)?;
             }
             mpi.Test_cancelled(status, &mut is_withdrawn)?;
         }
-        Ok(is_withdrawn != 0)
+        Ok(is_withdrawn != 0 && !state.is_cancelled)
     }
 
     /// Posts a withdrawn receive again, on the program's own buffer.
@@ -306,11 +308,9 @@ impl Pending {
 
 /// Gives the listed receives on some communicators back to the host, in the order that they had.
 fn hand_back(is_chosen: impl Fn(Handle) -> bool) {
-    let chosen: VecDeque<_> = change_list(|receives| {
-        let (chosen, others) = receives.drain(..).partition(|(_, envelope, _)| is_chosen(envelope.comm));
-        *receives = others;
-        chosen
-    });
+    // They stay listed, since the inner request of each has to be freed with it.
+    let chosen: Vec<_> =
+        RECEIVES.with(|receives| receives.iter().filter(|it| is_chosen(it.1.comm)).cloned().collect());
     let mut states: Vec<_> =
         chosen.iter().map(|(_, envelope, pending)| (pending, *envelope, pending.lock(), false)).collect();
     // The latest goes first, so that none of them gets a message that an earlier one should have had.
@@ -318,7 +318,6 @@ fn hand_back(is_chosen: impl Fn(Handle) -> bool) {
         *is_withdrawn = pending.withdraw(state).unwrap_or_else(|error| fail(error));
     }
     for (pending, envelope, mut state, is_withdrawn) in states {
-        state.is_listed = false;
         if is_withdrawn {
             pending.repost(&mut state, envelope).unwrap_or_else(|error| fail(error));
         }
