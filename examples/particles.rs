@@ -1,6 +1,6 @@
-//! Sends the particles that have left a domain to its neighbour. Run it with `--features derive`.
+//! At each step, sends the particles that have left a domain to its neighbour. Run it with `--features derive`.
 
-use packjit::{Datatype, Pack, SlicePacker, Unpack};
+use packjit::{Pack, SlicePacker, Unpack};
 
 #[derive(Pack, Unpack, Clone, Debug, Default, PartialEq)]
 struct Particle {
@@ -14,24 +14,27 @@ struct Particle {
 
 fn main() -> packjit::Result<()> {
     let particle = |i: usize| Particle {
-        position: [1.1 * (i as f64).sin(), 0.5, 0.5],
-        velocity: [i as f32; 3],
+        position: [i as f64 / 1000.0, 0.5, 0.5],
+        velocity: [0.01 * (i % 7) as f32, 0.0, 0.0],
         species: (i % 3) as u8,
         neighbours: vec![i + 1],
     };
-    let particles: Vec<_> = (0..1000).map(particle).collect();
-    let leavers: Vec<i64> = (0..1000).filter(|&i| particles[i as usize].position[0] > 1.0).collect();
+    let (mut here, mut there): (Vec<_>, Vec<_>) = ((0..1000).map(particle).collect(), Vec::new());
+    let has_left = |particle: &Particle| particle.position[0] >= 1.0;
 
-    let sender = SlicePacker::<Particle>::selecting(|one| Datatype::indexed_block(1, &leavers, one))?;
-    let mut message = Vec::new();
-    sender.pack_append(&particles, &mut message)?;
+    // One commit serves every step, whichever particles leave.
+    let (packer, mut message) = (SlicePacker::<Particle>::new()?, Vec::new());
+    for step in 0..5 {
+        here.iter_mut().for_each(|particle| particle.position[0] += f64::from(particle.velocity[0]));
+        let leavers: Vec<usize> = (0..here.len()).filter(|&i| has_left(&here[i])).collect();
 
-    let receiver = SlicePacker::<Particle>::new()?;
-    let mut arrivals = vec![Particle::default(); message.len() / Particle::datatype()?.size()];
-    receiver.unpack(&message, &mut arrivals)?;
+        message.clear();
+        packer.pack_indexed_append(&here, &leavers, &mut message)?;
+        here.retain(|particle| !has_left(particle));
 
-    let expected = leavers.iter().map(|&i| Particle { neighbours: Vec::new(), ..particle(i as usize) });
-    assert_eq!(arrivals, expected.collect::<Vec<_>>());
-    println!("{} particles moved in {} bytes", arrivals.len(), message.len());
+        let arrivals = packer.unpack_append(&message, &mut there)?;
+        println!("step {step}: {arrivals} particles moved in {} bytes", message.len());
+    }
+    assert!(here.len() + there.len() == 1000 && there.iter().all(has_left));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::ops::{AddAssign, Range};
 
-use packjit::{CpuLevel, Datatype, Packer, Predefined, Reduction};
+use packjit::{CpuLevel, Datatype, Options, Packer, Predefined, Reduction};
 use packjit_testkit::shapes::{Size, shapes};
 use packjit_testkit::{Case, compiled, interpreted};
 use strum::VariantArray;
@@ -31,6 +31,7 @@ pub fn run(timer: &mut impl Timer) {
             let mut message = Message::new(shape, size, &case);
             message.whole(timer);
             message.ranges(timer);
+            message.threads(timer);
             message.copy(timer);
             message.copy_between(timer);
             message.external32(timer);
@@ -94,6 +95,16 @@ impl Message {
             }
         });
         timer.time(unpack, "whole", || packer.unpack(packed, &mut *memory, *count).unwrap());
+    }
+
+    fn threads(&mut self, timer: &mut impl Timer) {
+        let [pack, unpack] = ["pack on two threads", "unpack on two threads"].map(|name| self.contest(name));
+        let shared = self.packer.datatype().commit_with(&Options::new().threads(2)).unwrap();
+        let Self { count, memory, packed, .. } = self;
+        for (contender, packer) in [("packjit", &shared), ("one thread", &self.packer)] {
+            timer.time(pack, contender, || packer.pack(&*memory, *count, packed).unwrap());
+            timer.time(unpack, contender, || packer.unpack(packed, &mut *memory, *count).unwrap());
+        }
     }
 
     fn copy(&mut self, timer: &mut impl Timer) {

@@ -5,9 +5,8 @@ mod arrays;
 mod commit;
 #[cfg(feature = "derive")]
 mod derived;
+mod indexed;
 mod messages;
-#[cfg(target_os = "linux")]
-mod mpi;
 mod small_call;
 
 use packjit_testkit::shapes::Size;
@@ -29,11 +28,10 @@ pub trait Timer {
 pub fn run(timer: &mut impl Timer) {
     small_call::run(timer);
     messages::run(timer);
+    indexed::run(timer);
     commit::run(timer);
     #[cfg(feature = "derive")]
     derived::run(timer);
     #[cfg(feature = "ndarray")]
     arrays::run(timer);
-    #[cfg(target_os = "linux")]
-    mpi::run(timer);
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use packjit_jit::Operation;
 
-use super::side::Side;
+use super::side::{STAGED_ON_STACK, Side};
 use super::{Destination, Packed, Packer, Source};
 use crate::{Error, Result};
 
@@ -53,11 +53,12 @@ impl Packer {
         destination: impl Into<Destination<'b>>,
         other_count: usize,
     ) -> Result<()> {
-        Side::new(self, source.into().0, count)?.copy_to(&Side::new(
-            other,
-            destination.into().0,
-            other_count,
-        )?)
+        let (from, to) = (source.into().0, destination.into().0);
+        let are_known_to_match = self.0.signature.0.load(Relaxed) == other.0.signature.0.load(Relaxed);
+        if are_known_to_match && self.try_copy_directly(from, count, other, to, other_count) {
+            return Ok(());
+        }
+        Side::new(self, from, count)?.copy_to(&Side::new(other, to, other_count)?)
     }
 }
 
@@ -71,7 +72,7 @@ impl Side<'_> {
             self.transfer(Operation::Pack, 0, block).map(drop)
         } else if ours.extent == theirs.extent && ours.bytes.layout() == theirs.bytes.layout() {
             self.packer.copy_apart(self.region, other.region, self.count)
-        } else if Packer::try_copy_between(self, other)? {
+        } else if self.size > STAGED_ON_STACK && Packer::try_copy_between(self, other)? {
             Ok(())
         } else {
             self.relay(other, self.staged_bytes(other)?, false)

@@ -1,10 +1,11 @@
 //! The checks between a caller and the engine. All of this crate's calls into it are here.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use packjit_jit::{Direct, Failure, Index, Operation, Program};
 
-use super::side::Side;
+use super::side::{OnStack, STAGED_ON_STACK, Side};
 use super::{Packed, Packer, Region};
 use crate::error::fits;
 use crate::{Error, Result};
@@ -65,10 +66,40 @@ impl Packer {
         regions: &[Region],
     ) -> Option<Direct> {
         let direct = engine.program.direct(operation, count, self.1).filter(|_| !engine.can_misfit)?;
-        // There is no direct call for a count at which these overflow.
+        regions.iter().all(|region| self.lies_within(region, count)).then_some(direct)
+    }
+
+    /// There is a direct call for `count` items, so nothing here overflows.
+    #[inline(always)]
+    fn lies_within(&self, region: &Region, count: usize) -> bool {
         let last = (count as i64 - 1) * self.0.extent;
-        let (low, high) = (self.0.true_lb + last.min(0), self.0.true_ub + last.max(0));
-        regions.iter().all(|region| region.holds(low, high)).then_some(direct)
+        region.holds(self.0.true_lb + last.min(0), self.0.true_ub + last.max(0))
+    }
+
+    /// Packs a small message onto the stack and unpacks it as `other`, if all is in order and both have direct
+    /// calls, and says whether it did. No byte is selected in both regions.
+    #[inline(always)]
+    pub(super) fn try_copy_directly(
+        &self,
+        from: Region,
+        count: usize,
+        other: &Self,
+        to: Region,
+        other_count: usize,
+    ) -> bool {
+        let size = self.0.size.wrapping_mul(count);
+        if size <= STAGED_ON_STACK
+            && size == other.0.size.wrapping_mul(other_count)
+            && let Some(pack) = self.direct_within(self.native(), Operation::Pack, count, &[from])
+            && let Some(unpack) = other.direct_within(other.native(), Operation::Unpack, other_count, &[to])
+        {
+            let mut staging = MaybeUninit::<OnStack>::uninit();
+            let staged = staging.as_mut_ptr().expose_provenance();
+            // SAFETY: `direct_within` has checked both sides, and that `size` has not wrapped.
+            unsafe { (pack.run(from.base, staged), unpack.run(to.base, staged)) };
+            return true;
+        }
+        false
     }
 
     /// Generated code for a whole pack or unpack of raw memory, for the C library to jump to.
@@ -151,6 +182,29 @@ impl Packer {
     /// Carries out `operation` on those of `items` items that `indices` name, and returns their packed size.
     #[inline(always)]
     pub(super) fn indexed(
+        &self,
+        program: &Program,
+        operation: Operation,
+        user: Region,
+        items: usize,
+        indices: &[impl Index],
+        packed: Packed,
+    ) -> Result<usize> {
+        let size = self.0.size.wrapping_mul(indices.len());
+        if let Some(direct) = program.direct_indexed(operation, items, indices)
+            && self.lies_within(&user, items)
+            && size <= packed.len
+            && program.first_stray(indices, items).is_none()
+        {
+            // SAFETY: the items are within `user`, each index names one of them, and `packed` is long enough.
+            unsafe { direct.run(user.base, packed.address) };
+            return Ok(size);
+        }
+        self.indexed_in_general(program, operation, user.rebased(0), items, indices, packed)
+    }
+
+    #[inline(never)]
+    fn indexed_in_general(
         &self,
         program: &Program,
         operation: Operation,

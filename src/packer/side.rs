@@ -10,7 +10,10 @@ use crate::{Error, Result};
 /// Half of a small L2 cache, so that what is staged is still there when it is unpacked.
 const STAGING_BYTES: usize = 128 << 10;
 /// Small enough to need no stack probe.
-const STAGED_ON_STACK: usize = 2 << 10;
+pub(super) const STAGED_ON_STACK: usize = 2 << 10;
+
+#[repr(align(64))]
+pub(super) struct OnStack([MaybeUninit<u8>; STAGED_ON_STACK]);
 
 /// Items that have been found to lie within their region.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +49,7 @@ impl<'a> Side<'a> {
     #[inline]
     pub fn relay(&self, to: &Side, piece: usize, last_first: bool) -> Result<()> {
         if self.size <= STAGED_ON_STACK {
-            return self.relay_through(to, 0, &mut [MaybeUninit::uninit(); STAGED_ON_STACK]);
+            return self.relay_through(to, 0, &mut OnStack([MaybeUninit::uninit(); _]).0);
         }
         let (piece, mut staging) = (piece.min(self.size), Vec::new());
         staging.try_reserve_exact(piece).map_err(|_| Error::OutOfMemory { bytes: piece })?;

@@ -43,6 +43,12 @@ fn a_call_does_not_allocate_after_the_first() {
                 packer.pack_external(source, count, &mut packed).unwrap();
                 packer.unpack_external(&packed, &mut destination, count).unwrap();
                 let _defined_or_not = packer.accumulate(&packed, &mut destination, count, Reduction::Sum);
+                packer.pack_indexed(source, count, &[count - 1], &mut packed).unwrap();
+                packer.unpack_indexed(&packed, &mut destination, count, &[0_u32]).unwrap();
+                packer
+                    .pack_parts(source, count, &mut packed, 2)
+                    .unwrap()
+                    .for_each(|part| part.run().unwrap());
                 ALLOCATIONS.get() - before
             };
             assert!(allocations(0) > 0, "the first use is counted");

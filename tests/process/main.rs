@@ -12,6 +12,7 @@ mod long_runs;
 mod memory_cap;
 mod modes;
 mod stack;
+mod threads;
 
 use std::process::Command;
 use std::sync::atomic::AtomicBool;

@@ -78,7 +78,7 @@ fn the_environment_gives_the_defaults() {
         );
     });
     alone_with(&[("PACKJIT_VERIFY", "on")], || assert_does_everything(distinct(0).commit().unwrap(), 2));
-    for variable in ["PACKJIT_MODE", "PACKJIT_CPU", "PACKJIT_VERIFY", "PACKJIT_DUMP"] {
+    for variable in ["PACKJIT_MODE", "PACKJIT_CPU", "PACKJIT_VERIFY", "PACKJIT_THREADS", "PACKJIT_DUMP"] {
         alone_with(&[(variable, "fast")], || {
             let error = distinct(0).commit().unwrap_err();
             assert!(matches!(error, Error::BadEnvironment { .. }));

@@ -3,7 +3,7 @@
 use std::ops::{BitOr, Sub};
 
 use super::execute::Call;
-use super::{Failure, Program, verify};
+use super::{Direct, Failure, Program, verify};
 use crate::cpu::CpuLevel;
 use crate::guest::memory;
 use crate::interpreter::interpret;
@@ -55,31 +55,51 @@ macro_rules! indices {
 
 indices!(u32 as i32, i32 as i32, u64 as i64, i64 as i64, usize as isize, isize as isize);
 
-/// Whether every index is from 0 to `last`. It has no branch, and takes only what every vector unit has.
+/// Whether every index is from 0 to `last`, if there are at least `LANES`. It takes only what every vector unit has.
 #[inline(always)]
-fn are_within<I: Index>(indices: &[I], last: I::Bits) -> bool {
-    indices.iter().fold(I::Bits::default(), |signs, index| signs | index.bits() | (last - index.bits()))
-        >= I::Bits::default()
+fn are_within<I: Index, const LANES: usize>(indices: &[I], last: I::Bits) -> Option<bool> {
+    let signs_of = |lanes: &[I; LANES]| lanes.map(|index| index.bits() | (last - index.bits()));
+    // The last lanes may overlap others, which is quicker than taking the rest one by one.
+    let signs =
+        indices.as_chunks().0.iter().map(signs_of).fold(signs_of(indices.last_chunk()?), |all, more| {
+            std::array::from_fn(|lane| all[lane] | more[lane])
+        });
+    Some(signs.into_iter().fold(I::Bits::default(), BitOr::bitor) >= I::Bits::default())
 }
 
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
-unsafe fn are_within_by_wide_vectors<I: Index>(indices: &[I], last: I::Bits) -> bool {
-    are_within(indices, last)
+unsafe fn are_within_by_wide_vectors<I: Index>(indices: &[I], last: I::Bits) -> Option<bool> {
+    are_within::<I, 16>(indices, last)
 }
 
 impl Program {
     /// The place in the list, and the value, of the first index that names none of `items` items.
-    #[inline]
+    #[inline(always)]
     pub fn first_stray<I: Index>(&self, indices: &[I], items: usize) -> Option<(usize, i128)> {
         let last = i64::try_from(items).ok().and_then(|items| I::bits_of(items - 1));
         let is_fine =
-            last.is_some_and(|last| match indices.len() >= 32 && self.settings.level >= CpuLevel::Avx2 {
+            last.and_then(|last| match indices.len() >= 32 && self.settings.level >= CpuLevel::Avx2 {
                 // SAFETY: the level is never above the processor's.
                 true => unsafe { are_within_by_wide_vectors(indices, last) },
-                false => are_within(indices, last),
+                false => are_within::<I, 4>(indices, last),
             });
         let mut values = indices.iter().map(|index| index.value()).enumerate();
-        if is_fine { None } else { values.find(|(_, value)| !(0..items as i128).contains(value)) }
+        if is_fine == Some(true) {
+            None
+        } else {
+            values.find(|(_, value)| !(0..items as i128).contains(value))
+        }
+    }
+
+    /// As [`Self::direct`], for [`Self::run_indexed`]. Where there is a call, the packed size fits an `i64`.
+    #[inline]
+    pub fn direct_indexed(
+        &self,
+        operation: Operation,
+        items: usize,
+        indices: &[impl Index],
+    ) -> Option<Direct> {
+        self.shortcuts.listed(operation, items, indices, self.layout.offset as usize)
     }
 
     /// Carries out `operation`, which is no copy, on those of `items` items at `base` that `indices` name.
@@ -87,7 +107,6 @@ impl Program {
     /// # Safety
     /// As for [`Self::run`] on `items` items, but the packed side holds one for each index. No index is a
     /// [stray](Self::first_stray).
-    #[inline(always)]
     pub unsafe fn run_indexed<I: Index>(
         &self,
         operation: Operation,
@@ -98,7 +117,8 @@ impl Program {
     ) -> Result<(), Failure> {
         let (routine, bytes) =
             (Routine::Indexed(operation, size_of::<I>() as u8), indices.len() as u64 * self.layout.size());
-        let Some((_, slot)) = self.ready(routine, items, bytes)? else { return Ok(()) };
+        let Some((variant, slot)) = self.ready(routine, items, bytes)? else { return Ok(()) };
+        self.open_shortcuts(variant);
         let (call, item) = (Call { code: slot.code(), ..self.call(operation, base, packed) }, &slot.job.item);
         let offset_of = |index: &I| index.value() as i64 * self.extent;
         // SAFETY: each index names one of the items, for which the caller vouches.

@@ -146,7 +146,8 @@ impl Program {
     /// Calls that are verified, or go to the pool, have to take the long way.
     pub(super) fn open_shortcuts(&self, variant: &Variant) {
         let is_shared = |slot: &Arc<Slot>| {
-            variant.routine.operations().any(|operation| self.is_for_the_pool(operation, slot))
+            !matches!(variant.routine, Routine::Indexed(..))
+                && variant.routine.operations().any(|operation| self.is_for_the_pool(operation, slot))
         };
         if self.reference.is_none() && !variant.slot.as_ref().is_some_and(is_shared) {
             // SAFETY: variants are boxed, and live as long as the program.

@@ -7,18 +7,20 @@ use strum::VariantArray;
 use super::variants::Variant;
 use crate::kernels::Entry;
 use crate::operation::{Operation, Reduction};
-use crate::plan::Message;
+use crate::plan::{LOOKAHEAD_ROWS, Message, Routine};
 
 /// A function for whole messages, and the counts that it takes.
 pub(super) struct Shortcut {
     least: usize,
     counts: usize,
     trips_per_item: usize,
+    /// If it takes a list of indices, how long that may be.
+    longest_list: usize,
     entry: Entry,
 }
 
-/// For each operation, the shortcut for one item, and the one that was last used for more.
-pub(super) struct Shortcuts([[AtomicPtr<Shortcut>; 2]; 3 + Reduction::VARIANTS.len()]);
+/// For each operation, the shortcuts that were last used for one item, for more, and for indices of 4 and 8 bytes.
+pub(super) struct Shortcuts([[AtomicPtr<Shortcut>; 4]; 3 + Reduction::VARIANTS.len()]);
 
 /// A whole call, ready to be made.
 #[derive(Clone, Copy)]
@@ -27,6 +29,7 @@ pub struct Direct {
     operation: Operation,
     trips: usize,
     offset: usize,
+    list: usize,
 }
 
 impl Direct {
@@ -40,7 +43,7 @@ impl Direct {
         let packed = packed.wrapping_add(self.operation.packed_side(self.offset, 0));
         let (to, from) = self.operation.destination_first(base.wrapping_add(self.offset), packed);
         // SAFETY: passed on from the caller; the count is one that the entry takes.
-        unsafe { (self.entry)(to, from, self.trips, 0) }
+        unsafe { (self.entry)(to, from, self.trips, self.list) }
     }
 }
 
@@ -50,34 +53,49 @@ impl Default for Shortcuts {
             0
         }
         /// It takes no count, so one comparison says both that there is code and that it fits.
-        static CLOSED: Shortcut = Shortcut { least: 0, counts: 0, trips_per_item: 0, entry: nothing };
-        Self(std::array::from_fn(|_| [(); 2].map(|()| AtomicPtr::new((&raw const CLOSED).cast_mut()))))
+        static CLOSED: Shortcut =
+            Shortcut { least: 0, counts: 0, trips_per_item: 0, longest_list: 0, entry: nothing };
+        Self(std::array::from_fn(|_| [(); 4].map(|()| AtomicPtr::new((&raw const CLOSED).cast_mut()))))
     }
 }
 
 impl Shortcuts {
     #[inline]
-    fn current(&self, operation: Operation, count: usize) -> &AtomicPtr<Shortcut> {
+    fn current(&self, operation: Operation, count: usize, index_size: usize) -> &AtomicPtr<Shortcut> {
         let index = match operation {
             Operation::Pack => 0,
             Operation::Unpack => 1,
             Operation::Copy => 2,
             Operation::Accumulate(reduction) => 3 + reduction as usize,
         };
-        &self.0[index][usize::from(count != 1)]
+        &self.0[index][if index_size == 0 { usize::from(count != 1) } else { 1 + index_size / 4 }]
+    }
+
+    #[inline]
+    fn taking(&self, operation: Operation, count: usize, index_size: usize) -> Option<&Shortcut> {
+        // SAFETY: it is `CLOSED`, or was given to `open`, whose caller keeps it alive.
+        let shortcut = unsafe { &*self.current(operation, count, index_size).load(Ordering::Acquire) };
+        (count.wrapping_sub(shortcut.least) < shortcut.counts).then_some(shortcut)
     }
 
     #[inline]
     pub fn direct(&self, operation: Operation, count: usize, offset: usize) -> Option<Direct> {
-        // SAFETY: it is `CLOSED`, or was given to `open`, whose caller keeps it alive.
-        let shortcut = unsafe { &*self.current(operation, count).load(Ordering::Acquire) };
-        let trips = count.wrapping_mul(shortcut.trips_per_item);
-        (count.wrapping_sub(shortcut.least) < shortcut.counts).then_some(Direct {
-            entry: shortcut.entry,
-            operation,
-            trips,
-            offset,
-        })
+        let &Shortcut { entry, trips_per_item, .. } = self.taking(operation, count, 0)?;
+        Some(Direct { entry, operation, trips: count.wrapping_mul(trips_per_item), offset, list: 0 })
+    }
+
+    /// The call for those of `items` items that `indices` name, if they are not none.
+    #[inline]
+    pub fn listed<I>(
+        &self,
+        operation: Operation,
+        items: usize,
+        indices: &[I],
+        offset: usize,
+    ) -> Option<Direct> {
+        let &Shortcut { entry, longest_list, .. } = self.taking(operation, items, size_of::<I>())?;
+        let (trips, list) = (indices.len(), indices.as_ptr().expose_provenance());
+        (trips.wrapping_sub(1) < longest_list).then_some(Direct { entry, operation, trips, offset, list })
     }
 
     /// Lets calls through to the code of `variant`, if it has some that moves whole messages. `offset` is that
@@ -91,8 +109,11 @@ impl Shortcuts {
         };
         let (item, extent, Message { batch, trips_per_item, .. }) =
             (slot.job.item.summary(), slot.job.extent, &slot.message);
+        let index_size = if let Routine::Indexed(_, size) = variant.routine { size.into() } else { 0 };
         for (operation, memo) in variant.routine.operations().zip(&variant.shortcuts) {
-            let Some(entry) = code.whole(operation) else { continue };
+            let Some(entry) = (if index_size == 0 { code.whole(operation) } else { code.numbered(0) }) else {
+                continue;
+            };
             let shortcut = memo.get_or_init(|| {
                 let room = if extent < 0 {
                     (offset + item.low).abs_diff(i64::MIN)
@@ -102,16 +123,20 @@ impl Shortcuts {
                 let within_memory = room
                     .checked_div(extent.unsigned_abs())
                     .map_or(u64::MAX, |further| further.saturating_add(1));
+                let batch = if index_size == 0 { *batch } else { i64::MAX as u64 / item.size };
                 let (least, most) =
-                    (*variant.counts.start(), within_memory.min(*batch).min(*variant.counts.end()));
+                    (*variant.counts.start(), within_memory.min(batch).min(*variant.counts.end()));
                 Shortcut {
                     least: least as usize,
                     counts: (most + 1).saturating_sub(least) as usize,
                     trips_per_item: *trips_per_item as usize,
+                    // A longer one is worth the function that prefetches.
+                    longest_list: code.numbered(1).map_or(u64::MAX, |_| 2 * LOOKAHEAD_ROWS).min(batch)
+                        as usize,
                     entry,
                 }
             });
-            self.current(operation, shortcut.least)
+            self.current(operation, shortcut.least, index_size)
                 .store(std::ptr::from_ref(shortcut).cast_mut(), Ordering::Release);
         }
     }

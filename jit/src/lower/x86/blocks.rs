@@ -134,7 +134,8 @@ impl BlockEncoder<'_> {
         let (list, current_row) = self.bases.list.expect("only a nest with a list has such places");
         let column = list.columns[side].expect("and only on a side that is listed");
         let entry = row as i32 * i32::from(list.row_bytes) + i32::from(column.index * list.table.width);
-        let scale = u8::try_from(column.scale).ok().filter(|scale| [1, 2, 4, 8].contains(scale));
+        // An address can scale its index by up to 8.
+        let shift = column.scale.trailing_zeros().min(3);
         if !self.entries.contains(&Some(entry)) {
             let width = i32::from(list.table.width);
             // A gather is bound by its loads, so it takes two entries at once where the list has a second.
@@ -162,12 +163,12 @@ impl BlockEncoder<'_> {
                 self.entries[side] = Some(entry);
                 &INDICES[side..=side]
             };
-            for &index in loaded.iter().filter(|_| scale.is_none()) {
-                self.machine.multiply(index, index, column.scale);
+            for &index in loaded.iter().filter(|_| column.scale >> shift != 1) {
+                self.machine.multiply(index, index, column.scale >> shift);
             }
         }
         let holder = usize::from(self.entries[0] != Some(entry));
-        Rm::Memory { base, index: Some((INDICES[holder], scale.unwrap_or(1))), offset }
+        Rm::Memory { base, index: Some((INDICES[holder], 1 << shift)), offset }
     }
 
     /// The one access that takes a window in all lanes, or else that for the first lane, and how many are left.

@@ -127,9 +127,13 @@ impl X86 {
         }
     }
 
-    /// Sets `product`, which is not `factor`, to `factor * scale`.
+    /// Sets `product` to `factor * scale`.
     fn multiply(&mut self, product: Register, factor: Register, scale: i64) {
-        if let Ok(scale) = i32::try_from(scale) {
+        if let 2 | 3 | 5 | 9 = scale {
+            // More of the processor's ports can add than multiply.
+            let sum = Rm::Memory { base: factor, index: Some((factor, scale as u8 - 1)), offset: 0 };
+            self.code.integer(true, opcodes::LOAD_ADDRESS, product, sum);
+        } else if let Ok(scale) = i32::try_from(scale) {
             self.code.integer(true, opcodes::MULTIPLY_BY_IMMEDIATE, product, Rm::Register(factor));
             self.code.bytes.extend(scale.to_le_bytes());
         } else {

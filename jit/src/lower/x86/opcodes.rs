@@ -9,6 +9,7 @@ pub const POP: u8 = 0x58;
 pub const LOAD_IMMEDIATE: u8 = 0xb8;
 pub const LOAD_INTEGER: [&[u8]; 4] = [&[0x0f, 0xb6], &[0x0f, 0xb7], &[0x8b], &[0x8b]];
 pub const MULTIPLY: &[u8] = &[0x0f, 0xaf];
+pub const LOAD_ADDRESS: &[u8] = &[0x8d];
 pub const MULTIPLY_BY_IMMEDIATE: &[u8] = &[0x69];
 pub const PREFETCH: &[u8] = &[0x0f, 0x18];
 pub const PREFETCH_TO_WRITE: &[u8] = &[0x0f, 0x0d];

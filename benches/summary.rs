@@ -1,10 +1,8 @@
-//! Every contest in under a minute, as geometric means over the shapes, and the chart of docs/performance.md.
+//! Every contest in about a minute, as geometric means over the shapes.
 //!
 //! `cargo bench --bench summary -- WORD...` runs only the operations and shapes that have one of the
 //! words in their name, and prints every row.
 
-mod chart;
-#[path = "../contests/mod.rs"]
 mod contests;
 
 use std::hint::black_box;
@@ -70,7 +68,7 @@ fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 fn print(label: &str, rows: &[&Row]) {
     let (Contest { operation, size, .. }, (first, _)) = (rows[0].contest, rows[0].times[0]);
     let nanoseconds = 1e9 * geometric_mean(rows.iter().map(|row| row.times[0].1));
-    print!("{operation:27}{size:7}{label:23}{first:8}{nanoseconds:12.1} ns");
+    print!("{operation:27}{size:7}{label:26}{first:8}{nanoseconds:12.1} ns");
     for (rival, (name, _)) in rows[0].times.iter().enumerate().skip(1) {
         let leads = rows.iter().map(|row| row.lead_over(rival));
         print!("  {name}: {:.3}", geometric_mean(leads.clone()));
@@ -81,14 +79,14 @@ fn print(label: &str, rows: &[&Row]) {
     println!();
 }
 
-fn main() -> std::io::Result<()> {
+fn main() {
     let words = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let mut results = Results { words, rows: Vec::new() };
     contests::run(&mut results);
 
     println!("Level {}. Each ratio is a rival's time over the time shown.", CpuLevel::detected());
     let mut rows: Vec<_> = results.rows.iter().collect();
-    rows.sort_by_key(|row| row.contest.operation);
+    rows.sort_by_key(|row| (row.contest.operation, row.contest.size as usize));
     for group in
         rows.chunk_by(|a, b| (a.contest.operation, a.contest.size) == (b.contest.operation, b.contest.size))
     {
@@ -99,10 +97,4 @@ fn main() -> std::io::Result<()> {
             print(&format!("mean of {} shapes", group.len()), group);
         }
     }
-    if results.words.is_empty() {
-        let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/speed.svg");
-        std::fs::write(path, chart::draw(&results.rows))?;
-        println!("The chart is in {path}");
-    }
-    Ok(())
 }
