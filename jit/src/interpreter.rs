@@ -56,10 +56,10 @@ pub(crate) unsafe fn walk(
                     packed = packed.wrapping_add((length * trip_size) as usize);
                 }
             }
-            Kind::Sequence { parts } => {
-                for part in &parts[listed] {
-                    descend(leaf, &part.node, at(part.offset), packed, part.node.trips());
-                    packed = packed.wrapping_add(part.node.size() as usize);
+            Kind::Sequence { members } => {
+                for member in &members[listed] {
+                    descend(leaf, &member.node, at(member.offset), packed, member.node.trips());
+                    packed = packed.wrapping_add(member.node.size() as usize);
                 }
             }
         }

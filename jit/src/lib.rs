@@ -1,8 +1,9 @@
 //! The engine behind [packjit](https://docs.rs/packjit): loop descriptions, their interpreter and
-//! their compiler. It knows nothing of MPI types, and holds nearly all of packjit's `unsafe`.
+//! their compiler. It knows nothing of MPI types, and checks no buffer: it trusts the addresses that it is given.
 //!
-//! A [`Layout`] is built, normalised, and given to a [`Program`], which plans it, lowers it to
-//! Cranelift IR, compiles it and runs it. Programs use the `packjit` crate instead of this one.
+//! A [`Layout`] is built, normalised, and given to a [`Program`], which plans it, lowers it to machine code and
+//! runs it. `docs/architecture.md` follows one type through these stages, and has a glossary.
+//! Programs use the `packjit` crate instead of this one.
 
 #[cfg(target_endian = "big")]
 compile_error!("packjit converts to external32 by swapping bytes, so it needs a little-endian processor");

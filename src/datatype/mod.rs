@@ -30,6 +30,12 @@ pub(crate) use shape::{PerBlock, Shape};
 
 use crate::error::{Result, fits};
 
+/// The bytes that `count` items of `item_size` bytes pack into.
+#[inline]
+pub(crate) fn packed_size(item_size: usize, count: usize) -> Result<usize> {
+    fits("the packed size", item_size.checked_mul(count).filter(|&size| i64::try_from(size).is_ok()))
+}
+
 /// A layout of typed elements in memory, as MPI's constructors describe it.
 ///
 /// A datatype is immutable and cheap to clone. Two are equal if the same constructors made them from
@@ -75,7 +81,7 @@ type Integers = SmallVec<[i64; 4]>;
 pub(crate) struct Identity(usize);
 
 impl Datatype {
-    /// The bytes of data in one element.
+    /// The bytes of data in one item.
     #[inline]
     pub fn size(&self) -> usize {
         self.bounds().size as usize
@@ -93,7 +99,7 @@ impl Datatype {
         self.bounds().ub
     }
 
-    /// The distance from one element to the next, `ub - lb`. It can be zero or negative.
+    /// The distance from one item to the next, `ub - lb`. It can be zero or negative.
     #[inline]
     pub fn extent(&self) -> i64 {
         self.ub() - self.lb()
@@ -111,7 +117,7 @@ impl Datatype {
         self.bounds().true_ub
     }
 
-    /// The bytes that the data of one element spans, `true_ub - true_lb`.
+    /// The bytes that the data of one item spans, `true_ub - true_lb`.
     #[inline]
     pub fn true_extent(&self) -> i64 {
         self.true_ub() - self.true_lb()
@@ -135,15 +141,15 @@ impl Datatype {
         self.bounds().element_count as usize
     }
 
-    /// The bytes that `count` elements pack into.
+    /// The bytes that `count` items pack into.
     ///
     /// # Errors
     /// [`Overflow`](crate::Error::Overflow) if that does not fit in an `i64`.
     pub fn packed_size(&self, count: usize) -> Result<usize> {
-        fits("the packed size", self.size().checked_mul(count).filter(|&size| i64::try_from(size).is_ok()))
+        packed_size(self.size(), count)
     }
 
-    /// The displacements from the lowest to just past the highest byte that `count` elements touch,
+    /// The displacements from the lowest to just past the highest byte that `count` items touch,
     /// or `0..0` if they touch none.
     ///
     /// # Errors

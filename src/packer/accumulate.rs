@@ -3,7 +3,7 @@
 use packjit_jit::{Operation, Program, Reduction};
 use zerocopy::{Immutable, IntoBytes};
 
-use super::shell::Engine;
+use super::shell::Conversion;
 use super::{Destination, Packed, Packer, on_first_use};
 use crate::translate::{View, operand};
 use crate::{Error, ReductionClass, Result};
@@ -40,7 +40,7 @@ impl Packer {
     ) -> Result<usize> {
         let (program, operation) = self.reducer(reduction)?;
         self.whole(
-            Engine { program, ..self.native() },
+            Conversion { program, ..self.native() },
             operation,
             destination.into().0,
             count,
@@ -75,7 +75,7 @@ impl Packer {
     ) -> Result<usize> {
         let (program, operation) = self.reducer(reduction)?;
         self.range(
-            Engine { program, ..self.native() },
+            Conversion { program, ..self.native() },
             operation,
             destination.into().0,
             count,

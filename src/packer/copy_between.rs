@@ -24,7 +24,7 @@ impl Packer {
     /// would. Both sides must hold the same sequence of basic types; as in MPI, `int` is not `int32_t`.
     ///
     /// It takes one pass if either side is one block, or if both are loops that can be matched with each
-    /// other. Otherwise the data goes through a buffer that fits the cache.
+    /// other. Otherwise, and up to 2 KiB, the data goes through a buffer that fits the cache.
     /// Two packers' signatures are compared on their first call, in time that follows the length of
     /// their descriptions.
     ///

@@ -3,7 +3,7 @@
 use packjit_jit::{Operation, Program};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::shell::{Engine, packed_size};
+use super::shell::{Conversion, packed_size};
 use super::{Destination, Packed, Packer, Source, on_first_use};
 use crate::translate::View;
 use crate::{Error, Result};
@@ -125,12 +125,12 @@ impl Packer {
     }
 
     #[inline]
-    pub(super) fn external32(&self, operation: Operation) -> Result<Engine<'_>> {
+    pub(super) fn external32(&self, operation: Operation) -> Result<Conversion<'_>> {
         let external = on_first_use(&self.0.external32, || External32::new(self.program(View::External32)))?;
         let external = external.as_ref().map_err(Error::clone)?;
         let can_misfit =
             if operation == Operation::Pack { external.pack_can_misfit } else { external.unpack_can_misfit };
-        Ok(Engine {
+        Ok(Conversion {
             program: &external.program,
             item_size: external.program.layout().size() as usize,
             can_misfit,

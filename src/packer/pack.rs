@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use packjit_jit::Operation;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::shell::Engine;
+use super::shell::Conversion;
 use super::{Destination, Packed, Packer, Source};
 use crate::{Error, Result};
 
@@ -121,8 +121,8 @@ impl Packer {
     }
 
     #[inline]
-    pub(super) fn native(&self) -> Engine<'_> {
-        Engine { program: &self.0.bytes, item_size: self.0.size, can_misfit: false }
+    pub(super) fn native(&self) -> Conversion<'_> {
+        Conversion { program: &self.0.bytes, item_size: self.0.size, can_misfit: false }
     }
 }
 

@@ -7,15 +7,15 @@ use packjit_jit::{Direct, Failure, Index, Operation, Program};
 
 use super::side::{OnStack, STAGED_ON_STACK, Side};
 use super::{Packed, Packer, Region};
-use crate::error::fits;
 use crate::{Error, Result};
 
-/// A program, and whether its input has to be searched for values that cannot be converted.
+/// How elements get to and from the packed stream: as they are, in external32, or by a reduction.
 #[derive(Clone, Copy)]
-pub(super) struct Engine<'a> {
+pub(super) struct Conversion<'a> {
     pub program: &'a Program,
     /// The packed size of one item.
     pub item_size: usize,
+    /// Whether the input has to be searched first for values that cannot be converted.
     pub can_misfit: bool,
 }
 
@@ -35,14 +35,14 @@ impl Packer {
     #[inline(always)]
     pub(super) fn whole(
         &self,
-        engine: Engine,
+        conversion: Conversion,
         operation: Operation,
         user: Region,
         count: usize,
         packed: Packed,
     ) -> Result<usize> {
-        let size = engine.item_size.wrapping_mul(count);
-        match self.direct_within(engine, operation, count, &[user]) {
+        let size = conversion.item_size.wrapping_mul(count);
+        match self.direct_within(conversion, operation, count, &[user]) {
             Some(direct) if size <= packed.len => {
                 // SAFETY: `direct_within` has checked the user's side, and that `size` has not wrapped.
                 unsafe { direct.run(user.base, packed.address) };
@@ -51,7 +51,7 @@ impl Packer {
             _ => {
                 std::hint::cold_path();
                 // Copies, so that only this path has to put them in memory.
-                self.whole_in_general(Engine { ..engine }, operation, user.rebased(0), count, packed)
+                self.whole_in_general(Conversion { ..conversion }, operation, user.rebased(0), count, packed)
             }
         }
     }
@@ -60,12 +60,13 @@ impl Packer {
     #[inline(always)]
     fn direct_within(
         &self,
-        engine: Engine,
+        conversion: Conversion,
         operation: Operation,
         count: usize,
         regions: &[Region],
     ) -> Option<Direct> {
-        let direct = engine.program.direct(operation, count, self.1).filter(|_| !engine.can_misfit)?;
+        let direct =
+            conversion.program.direct(operation, count, self.1).filter(|_| !conversion.can_misfit)?;
         regions.iter().all(|region| self.lies_within(region, count)).then_some(direct)
     }
 
@@ -116,20 +117,20 @@ impl Packer {
     #[inline(never)]
     fn whole_in_general(
         &self,
-        engine: Engine,
+        conversion: Conversion,
         operation: Operation,
         user: Region,
         count: usize,
         packed: Packed,
     ) -> Result<usize> {
-        let size = self.check(engine.program, user, count)?;
+        let size = self.check(conversion.program, user, count)?;
         if size > packed.len {
             return Err(Error::PackedTooShort { needed: size, len: packed.len });
         }
         // SAFETY: `check` has found the items within `user`, and `packed` is long enough.
         unsafe {
-            check_values(engine, operation, user, packed, count, 0..size as u64)?;
-            engine.program.run(operation, user.base, packed.address, count as u64)?;
+            check_values(conversion, operation, user, packed, count, 0..size as u64)?;
+            conversion.program.run(operation, user.base, packed.address, count as u64)?;
         }
         Ok(size)
     }
@@ -139,31 +140,31 @@ impl Packer {
     #[inline(always)]
     pub(super) fn range(
         &self,
-        engine: Engine,
+        conversion: Conversion,
         operation: Operation,
         user: Region,
         count: usize,
         offset: usize,
         packed: Packed,
     ) -> Result<usize> {
-        if offset == 0 && engine.item_size.checked_mul(count) == Some(packed.len) {
-            self.whole(engine, operation, user, count, packed)
+        if offset == 0 && conversion.item_size.checked_mul(count) == Some(packed.len) {
+            self.whole(conversion, operation, user, count, packed)
         } else {
-            self.part(engine, operation, user, count, offset, packed)
+            self.range_in_general(conversion, operation, user, count, offset, packed)
         }
     }
 
     #[inline(always)]
-    fn part(
+    fn range_in_general(
         &self,
-        engine: Engine,
+        conversion: Conversion,
         operation: Operation,
         user: Region,
         count: usize,
         offset: usize,
         packed: Packed,
     ) -> Result<usize> {
-        let (size, layout) = (self.check(engine.program, user, count)?, engine.program.layout());
+        let (size, layout) = (self.check(conversion.program, user, count)?, conversion.program.layout());
         let end = offset.checked_add(packed.len).filter(|&end| end <= size);
         let Some(end) = end else { return Err(Error::RangePastEnd { offset, len: packed.len, size }) };
         if layout.element_start(offset as u64) != offset as u64 {
@@ -173,8 +174,14 @@ impl Packer {
         // SAFETY: `check` has found the items within `user`; `bytes` are whole elements of their
         // stream, and no longer than `packed`.
         unsafe {
-            check_values(engine, operation, user, packed, count, bytes.clone())?;
-            engine.program.run_range(operation, user.base, packed.address, count as u64, bytes.clone())?;
+            check_values(conversion, operation, user, packed, count, bytes.clone())?;
+            conversion.program.run_range(
+                operation,
+                user.base,
+                packed.address,
+                count as u64,
+                bytes.clone(),
+            )?;
         }
         Ok(bytes.end as usize - offset)
     }
@@ -266,15 +273,14 @@ impl Packer {
 
 #[inline]
 pub(super) fn packed_size(program: &Program, count: usize) -> Result<usize> {
-    let size = (program.layout().size() as usize).checked_mul(count);
-    fits("the packed size", size.filter(|&size| i64::try_from(size).is_ok()))
+    crate::datatype::packed_size(program.layout().size() as usize, count)
 }
 
 /// # Safety
 /// Both sides are valid for `bytes` of the stream.
 #[inline]
 unsafe fn check_values(
-    engine: Engine,
+    conversion: Conversion,
     operation: Operation,
     user: Region,
     packed: Packed,
@@ -282,9 +288,10 @@ unsafe fn check_values(
     bytes: Range<u64>,
 ) -> Result<()> {
     // SAFETY: passed on from the caller.
-    let search =
-        || unsafe { engine.program.first_misfit(operation, user.base, packed.address, count as u64, bytes) };
-    engine
+    let search = || unsafe {
+        conversion.program.first_misfit(operation, user.base, packed.address, count as u64, bytes)
+    };
+    conversion
         .can_misfit
         .then(search)
         .transpose()?

@@ -27,13 +27,15 @@ impl Node {
                 Kind::Ragged { offsets: a, starts, unit },
                 Kind::Ragged { offsets: b, starts: theirs, unit: other },
             ) => a == b && starts == theirs && unit.equals(other, proved),
-            (Kind::Sequence { parts: a }, Kind::Sequence { parts: b }) => a.iter().zip(b).all(|(a, b)| {
-                // Without memory to remember a pair, it is compared each time.
-                let seen = a.node.is_shared()
-                    && proved.try_reserve(1).is_ok()
-                    && !proved.insert((a.node.id(), b.node.id()));
-                a.offset == b.offset && (seen || a.node.equals(&b.node, proved))
-            }),
+            (Kind::Sequence { members: a }, Kind::Sequence { members: b }) => {
+                a.iter().zip(b).all(|(a, b)| {
+                    // Without memory to remember a pair, it is compared each time.
+                    let seen = a.node.is_shared()
+                        && proved.try_reserve(1).is_ok()
+                        && !proved.insert((a.node.id(), b.node.id()));
+                    a.offset == b.offset && (seen || a.node.equals(&b.node, proved))
+                })
+            }
             _ => false,
         }
     }

@@ -12,7 +12,7 @@ mod seek;
 mod summary;
 
 pub use element::{Element, Number};
-pub(crate) use node::{Kind, Node, Part};
+pub(crate) use node::{Kind, Member, Node};
 pub(crate) use offsets::Offsets;
 pub use runs::{Run, Runs};
 pub(crate) use seek::Stretch;
@@ -75,10 +75,10 @@ impl Layout {
 
     /// Each layout in turn.
     pub fn sequence(members: impl IntoIterator<Item = Self>) -> Self {
-        let mut parts =
+        let mut members =
             members.into_iter().filter_map(|member| Some((member.offset, member.node?))).peekable();
-        let Some(&(first, _)) = parts.peek() else { return Self::default() };
-        let node = Node::sequence(parts.map(|(offset, node)| (offset.wrapping_sub(first), node)));
+        let Some(&(first, _)) = members.peek() else { return Self::default() };
+        let node = Node::sequence(members.map(|(offset, node)| (offset.wrapping_sub(first), node)));
         Self { offset: first, node: Some(node) }
     }
 

@@ -49,12 +49,12 @@ pub(crate) enum Kind {
         unit: Node,
     },
     Sequence {
-        parts: Vec<Part>,
+        members: Vec<Member>,
     },
 }
 
 #[derive(Hash)]
-pub(crate) struct Part {
+pub(crate) struct Member {
     pub offset: i64,
     pub packed_offset: u64,
     pub node: Node,
@@ -127,13 +127,14 @@ impl Node {
         let place = |(offset, node): (i64, Self)| {
             let packed_offset = size;
             size += node.size();
-            Part { offset, packed_offset, node }
+            Member { offset, packed_offset, node }
         };
-        let parts = memory::collect(members.into_iter().map(place));
-        let first = parts[0].node.summary().element;
-        let element = first.filter(|_| parts.iter().all(|part| part.node.summary().element == first));
-        let summary = Summary::joined(parts.iter().map(|part| (part.offset, *part.node.summary())), element);
-        Self::new(Kind::Sequence { parts }, summary)
+        let members = memory::collect(members.into_iter().map(place));
+        let first = members[0].node.summary().element;
+        let element = first.filter(|_| members.iter().all(|member| member.node.summary().element == first));
+        let summary =
+            Summary::joined(members.iter().map(|member| (member.offset, *member.node.summary())), element);
+        Self::new(Kind::Sequence { members }, summary)
     }
 
     /// This node cut to its first `trips` trips. A run or a loop can also be lengthened.
@@ -149,9 +150,9 @@ impl Node {
                 let blocks = self.children().take(trips as usize).map(|child| (child.offset, child.trips));
                 Self::ragged(&memory::collect(blocks), unit)
             }
-            Kind::Sequence { parts } => {
-                Self::sequence(parts[..trips as usize].iter().map(|part| (part.offset, part.node.clone())))
-            }
+            Kind::Sequence { members } => Self::sequence(
+                members[..trips as usize].iter().map(|member| (member.offset, member.node.clone())),
+            ),
         }
     }
 
@@ -185,7 +186,7 @@ impl Node {
         match self.kind() {
             Kind::Run { count, .. } | Kind::Loop { count, .. } => *count,
             Kind::Table { offsets, .. } | Kind::Ragged { offsets, .. } => offsets.len() as u64,
-            Kind::Sequence { parts } => parts.len() as u64,
+            Kind::Sequence { members } => members.len() as u64,
         }
     }
 
@@ -225,7 +226,7 @@ impl Node {
             Kind::Ragged { offsets, starts, unit } => {
                 Child { offset: offsets[index], node: unit, trips: starts[index + 1] - starts[index] }
             }
-            Kind::Sequence { parts } => whole(parts[index].offset, &parts[index].node),
+            Kind::Sequence { members } => whole(members[index].offset, &members[index].node),
         }
     }
 
@@ -238,7 +239,7 @@ impl Node {
     pub fn links(&self) -> impl Iterator<Item = &Self> {
         let links = match self.kind() {
             Kind::Run { .. } => 0,
-            Kind::Sequence { parts } => parts.len() as u64,
+            Kind::Sequence { members } => members.len() as u64,
             _ => 1,
         };
         (0..links).map(|trip| self.child(trip).node)

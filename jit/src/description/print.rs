@@ -63,10 +63,10 @@ impl fmt::Display for Layout {
             }
             writeln!(f, "{node}")?;
             match node.kind() {
-                Kind::Sequence { parts } => {
+                Kind::Sequence { members } => {
                     memory::extend(
                         &mut pending,
-                        parts.iter().rev().map(|part| (depth + 1, Some(part.offset), &part.node)),
+                        members.iter().rev().map(|member| (depth + 1, Some(member.offset), &member.node)),
                     );
                 }
                 _ => pending.extend(node.links().map(|link| (depth + 1, None, link))),

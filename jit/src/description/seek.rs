@@ -20,8 +20,8 @@ impl Node {
     pub fn packed_offset(&self, trip: u64) -> u64 {
         match self.kind() {
             Kind::Ragged { starts, .. } => starts[trip as usize] * self.trip_size(),
-            Kind::Sequence { parts } => {
-                parts.get(trip as usize).map_or(self.size(), |part| part.packed_offset)
+            Kind::Sequence { members } => {
+                members.get(trip as usize).map_or(self.size(), |member| member.packed_offset)
             }
             _ => trip * self.trip_size(),
         }
@@ -38,7 +38,9 @@ impl Node {
             Kind::Ragged { starts, .. } => {
                 starts.partition_point(|&start| start * self.trip_size() <= byte) as u64 - 1
             }
-            Kind::Sequence { parts } => parts.partition_point(|part| part.packed_offset <= byte) as u64 - 1,
+            Kind::Sequence { members } => {
+                members.partition_point(|member| member.packed_offset <= byte) as u64 - 1
+            }
             _ => return (byte / self.trip_size(), byte % self.trip_size()),
         };
         (trip, byte - self.packed_offset(trip))

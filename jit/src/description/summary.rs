@@ -48,9 +48,9 @@ impl Summary {
 
     /// Joins summaries in order, each with its offset. The first offset is 0.
     #[inline]
-    pub fn joined(mut parts: impl Iterator<Item = (i64, Self)>, element: Option<Element>) -> Self {
-        let (_, first) = parts.next().expect("a node has at least one trip");
-        parts.fold(Self { element, ..first }, |before, (offset, next)| Self {
+    pub fn joined(mut members: impl Iterator<Item = (i64, Self)>, element: Option<Element>) -> Self {
+        let (_, first) = members.next().expect("a node has at least one trip");
+        members.fold(Self { element, ..first }, |before, (offset, next)| Self {
             size: before.size + next.size,
             low: before.low.min(offset + next.low),
             high: before.high.max(offset + next.high),

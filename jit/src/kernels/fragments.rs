@@ -11,6 +11,7 @@ use crate::guest::memory;
 use crate::operation::Operation;
 
 /// How many masked fragments ahead a large message is prefetched.
+#[cfg(target_arch = "x86_64")]
 const LOOKAHEAD: usize = 48;
 /// The packed bytes for which each size's loop runs in turn. They stay in the first cache meanwhile, and each
 /// loop still runs long enough to pay for its one mispredicted exit.

@@ -77,8 +77,8 @@ impl Normaliser {
 
     fn with_normal_children(&mut self, node: &Node) -> Node {
         match node.kind() {
-            Kind::Sequence { parts } if !node.is_normal() => {
-                Node::sequence(parts.iter().map(|part| (part.offset, self.member(&part.node))))
+            Kind::Sequence { members } if !node.is_normal() => {
+                Node::sequence(members.iter().map(|member| (member.offset, self.member(&member.node))))
             }
             _ if node.links().all(Node::is_normal) => node.clone(),
             Kind::Loop { count, stride, body } => Node::repeat(*count, *stride, self.normalise(body)),

@@ -17,24 +17,25 @@ const MOST_RUNS_OF_A_STRUCT: u64 = 1 << 18;
 
 /// The members of a short inner sequence join the outer one.
 pub(super) fn splice_short_sequences(node: &Node) -> Option<Node> {
-    let Kind::Sequence { parts } = node.kind() else { return None };
+    let Kind::Sequence { members } = node.kind() else { return None };
     let is_short =
         |node: &Node| matches!(node.kind(), Kind::Sequence { .. }) && node.trips() <= LONGEST_SPLICED;
     // A repeated member is better kept whole, as the body of a table.
-    let repeats = parts.windows(2).any(|pair| pair[0].node == pair[1].node);
+    let repeats = members.windows(2).any(|pair| pair[0].node == pair[1].node);
     if repeats || !node.links().any(is_short) {
         return None;
     }
-    let mut members = Vec::new();
-    for part in parts {
-        if is_short(&part.node) {
-            let inner = part.node.children().map(|child| (part.offset + child.offset, child.node.clone()));
-            memory::extend(&mut members, inner);
+    let mut flat = Vec::new();
+    for member in members {
+        if is_short(&member.node) {
+            let inner =
+                member.node.children().map(|child| (member.offset + child.offset, child.node.clone()));
+            memory::extend(&mut flat, inner);
         } else {
-            memory::push(&mut members, (part.offset, part.node.clone()));
+            memory::push(&mut flat, (member.offset, member.node.clone()));
         }
     }
-    Some(Node::sequence(members))
+    Some(Node::sequence(flat))
 }
 
 /// What neighbouring members have to share to become one table.
@@ -55,14 +56,14 @@ fn family(node: &Node) -> Family<'_> {
 
 /// Neighbouring members that differ only in place and length become one table.
 pub(super) fn group_alike_members(node: &Node) -> Option<Node> {
-    let Kind::Sequence { parts } = node.kind() else { return None };
-    let groups = parts.chunk_by(|a, b| family(&a.node) == family(&b.node));
-    if groups.clone().count() == parts.len() {
+    let Kind::Sequence { members } = node.kind() else { return None };
+    let groups = members.chunk_by(|a, b| family(&a.node) == family(&b.node));
+    if groups.clone().count() == members.len() {
         return None;
     }
     Some(Node::sequence(groups.map(|group| {
         let (first, model) = (group[0].offset, &group[0].node);
-        let placed = group.iter().map(|part| (part.offset - first, &part.node));
+        let placed = group.iter().map(|member| (member.offset - first, &member.node));
         let table = match family(model) {
             _ if group.len() == 1 => model.clone(),
             Family::Runs(element) => {
@@ -90,12 +91,12 @@ pub(super) fn group_alike_members(node: &Node) -> Option<Node> {
 /// A long struct of short pieces becomes one list, however its members were written. Otherwise each different
 /// member would need code of its own.
 pub(super) fn list_many_short_members(node: &Node) -> Option<Node> {
-    let (Kind::Sequence { parts }, Some(element)) = (node.kind(), node.summary().element) else {
+    let (Kind::Sequence { members }, Some(element)) = (node.kind(), node.summary().element) else {
         return None;
     };
     let is_in_short_pieces = node.size() / node.summary().runs <= LONGEST_LISTED_RUN
         && node.summary().runs / node.trips() <= MOST_RUNS_OF_MANY_MEMBERS;
-    let runs = (parts.len() >= FEWEST_OF_MANY_MEMBERS && is_in_short_pieces)
+    let runs = (members.len() >= FEWEST_OF_MANY_MEMBERS && is_in_short_pieces)
         .then(|| node.few_runs(MOST_RUNS_OF_A_STRUCT))??;
     Some(Node::ragged(
         &memory::collect(runs.iter().map(|run| (run.offset, run.count))),

@@ -57,8 +57,8 @@ pub(super) fn chain(node: &Node) -> impl Iterator<Item = &Node> {
 
 pub(super) fn divisions(root: &Node, parts: u32) -> Vec<Division> {
     let members = match root.kind() {
-        Kind::Sequence { parts } if parts.len() <= MOST_MEMBERS => {
-            parts.iter().map(|part| (&part.node, part.offset, part.packed_offset)).collect()
+        Kind::Sequence { members } if members.len() <= MOST_MEMBERS => {
+            members.iter().map(|member| (&member.node, member.offset, member.packed_offset)).collect()
         }
         _ => vec![(root, 0, 0)],
     };

@@ -16,7 +16,7 @@ use super::tables::Lists;
 use super::tiles::most_unrolled;
 use super::{Axis, Callee, FROM, Function, Plan, Role, Sides, Situation, Step, Symbol, TO, Trips};
 use crate::cpu::Cpu;
-use crate::description::{Element, Kind, Node, Part, Run};
+use crate::description::{Element, Kind, Member, Node, Run};
 use crate::guest::memory::{self, MakeRoom};
 use crate::interpreter::interpret;
 use crate::kernels::elements;
@@ -170,26 +170,27 @@ impl Planner {
             Kind::Table { .. } | Kind::Ragged { .. } => {
                 return self.list(node, trips, around, is_interleaved);
             }
-            Kind::Sequence { parts } if parts.len() > LONGEST_WRITTEN_OUT || trips.exact().is_none() => {
+            Kind::Sequence { members } if members.len() > LONGEST_WRITTEN_OUT || trips.exact().is_none() => {
                 self.members(node, trips)
             }
-            Kind::Sequence { parts } => {
+            Kind::Sequence { members } => {
                 // Each member then gets those loops for itself, and can be tiled with them.
                 let (outside, inside) =
                     if is_interleaved { (Around::default(), around) } else { (around, Around::default()) };
-                let member = |part: &Part| {
-                    let inside =
-                        inside.clone().shifted(self.operation.sides(part.offset, part.packed_offset as i64));
-                    let trips = Trips::Exactly(part.node.trips());
-                    match inside.axes.is_empty() && self.shared.contains(&part.node.id()) {
+                let step = |member: &Member| {
+                    let inside = inside
+                        .clone()
+                        .shifted(self.operation.sides(member.offset, member.packed_offset as i64));
+                    let trips = Trips::Exactly(member.node.trips());
+                    match inside.axes.is_empty() && self.shared.contains(&member.node.id()) {
                         true => plain_loops(
                             inside,
-                            Step::Call { callee: Callee::Function(self.function_for(&part.node)), trips },
+                            Step::Call { callee: Callee::Function(self.function_for(&member.node)), trips },
                         ),
-                        false => self.step(&part.node, trips, inside),
+                        false => self.step(&member.node, trips, inside),
                     }
                 };
-                return plain_loops(outside, Step::Sequence(parts.iter().map(member).collect()));
+                return plain_loops(outside, Step::Sequence(members.iter().map(step).collect()));
             }
         };
         plain_loops(around, inside)

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr;
 
 use crate::compile::Code;
-use crate::description::{Element, Kind, Node, Part, Stretch};
+use crate::description::{Element, Kind, Member, Node, Stretch};
 use crate::interpreter::interpret;
 use crate::kernels::Entry;
 use crate::operation::Operation;
@@ -86,8 +86,8 @@ impl Call<'_> {
                         size as usize,
                     );
                 }
-                (Kind::Sequence { parts }, Some(_)) => {
-                    return self.members(&parts[trips.start as usize..trips.end as usize], offset);
+                (Kind::Sequence { members }, Some(_)) => {
+                    return self.members(&members[trips.start as usize..trips.end as usize], offset);
                 }
                 (_, Some(code)) if let Some(entry) = code.trips_of(node) => {
                     self.enter(entry, node, offset, trips)
@@ -102,8 +102,8 @@ impl Call<'_> {
     }
 
     /// Each member of a sequence has a function of its own.
-    unsafe fn members(&mut self, parts: &[Part], offset: i64) {
-        for Part { node, offset: further, .. } in parts {
+    unsafe fn members(&mut self, members: &[Member], offset: i64) {
+        for Member { node, offset: further, .. } in members {
             // SAFETY: passed on from the caller.
             unsafe {
                 self.stretch(Stretch {

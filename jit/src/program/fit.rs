@@ -1,4 +1,5 @@
-//! Finds a value that a conversion cannot represent, before anything is written.
+//! A call that fails must have written nothing. So before a conversion to or from external32, this looks for a
+//! *misfit*: a value that the other format cannot represent.
 
 use std::ops::Range;
 use std::ptr;

@@ -106,7 +106,7 @@ impl Program {
             .copied()
     }
 
-    /// Generated code that does all of [`Self::run`] in one call, if there is some yet. Where there is,
+    /// The compiled entry point for a whole message, or `None` until [`Self::run`] has found it. Where there is one,
     /// `count` is not 0, and the packed size and every displacement fit an `i64`. `first_byte` is the
     /// caller's own copy of `self.first_byte(0)`.
     #[inline]

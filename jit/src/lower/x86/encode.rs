@@ -40,7 +40,8 @@ pub(super) struct Opcode {
     /// 1, 2 and 3 for 0F, 0F38 and 0F3A.
     map: u8,
     code: u8,
-    w: bool,
+    /// The W bit, in the VEX and in the EVEX form.
+    w: [bool; 2],
     needs_evex: bool,
 }
 
@@ -59,12 +60,18 @@ impl Opcode {
             0x3a => 3,
             _ => 1,
         };
-        Self { prefix, map, code, w: false, needs_evex: false }
+        Self { prefix, map, code, w: [false; 2], needs_evex: false }
     }
 
-    /// With the W bit, which mostly selects the wider of two elements.
+    /// With the W bit in the EVEX form, where it mostly selects the wider of two elements. Processors ignore it
+    /// in the VEX form, but valgrind refuses it there.
     pub const fn w(self) -> Self {
-        Self { w: true, ..self }
+        Self { w: [false, true], ..self }
+    }
+
+    /// With the W bit in both forms.
+    pub const fn always_w(self) -> Self {
+        Self { w: [true; 2], ..self }
     }
 
     /// An instruction that only AVX-512 has.
@@ -148,9 +155,10 @@ impl Encoder {
     pub fn vector(&mut self, instruction: Instruction) {
         let Instruction { opcode, width, register, source, rm, mask: (mask, zeroes), .. } = instruction;
         let (length, extensions) = ((width / 32) as u8, (register >> 3 & 1) << 2 | rm.extensions());
-        let tail = u8::from(opcode.w) << 7 | (!source & 15) << 3 | opcode.prefix;
         let highest = register.max(source).max(if let Rm::Register(rm) = rm { rm } else { 0 });
         let is_evex = opcode.needs_evex || width == 64 || mask != 0 || highest >= 16;
+        let w = opcode.w[usize::from(is_evex)];
+        let tail = u8::from(w) << 7 | (!source & 15) << 3 | opcode.prefix;
         if is_evex {
             let first = !(extensions << 1 | register >> 4) << 4 | opcode.map;
             self.bytes.extend([
@@ -159,7 +167,7 @@ impl Encoder {
                 tail | 4,
                 u8::from(zeroes) << 7 | length << 5 | (!source >> 4 & 1) << 3 | mask,
             ]);
-        } else if opcode.map == 1 && !opcode.w && extensions & 3 == 0 {
+        } else if opcode.map == 1 && !w && extensions & 3 == 0 {
             self.bytes.extend([0xc5, !extensions >> 2 << 7 | tail | length << 2]);
         } else {
             self.bytes.extend([0xc4, !extensions << 5 | opcode.map, tail | length << 2]);

@@ -8,8 +8,8 @@ pub const PUSH: u8 = 0x50;
 pub const POP: u8 = 0x58;
 pub const LOAD_IMMEDIATE: u8 = 0xb8;
 pub const LOAD_INTEGER: [&[u8]; 4] = [&[0x0f, 0xb6], &[0x0f, 0xb7], &[0x8b], &[0x8b]];
-pub const MULTIPLY: &[u8] = &[0x0f, 0xaf];
 pub const LOAD_ADDRESS: &[u8] = &[0x8d];
+pub const MULTIPLY: &[u8] = &[0x0f, 0xaf];
 pub const MULTIPLY_BY_IMMEDIATE: &[u8] = &[0x69];
 pub const PREFETCH: &[u8] = &[0x0f, 0x18];
 pub const PREFETCH_TO_WRITE: &[u8] = &[0x0f, 0x0d];
@@ -26,14 +26,14 @@ pub const STORE: Opcode = op(0xf3_0f_00_7f);
 pub const STREAM: Opcode = op(0x66_0f_00_e7);
 pub const LOAD_BYTES: Opcode = op(0xf2_0f_00_6f).evex();
 pub const STORE_BYTES: Opcode = op(0xf2_0f_00_7f).evex();
-pub const LOAD_MASK: Opcode = op(0x00_0f_00_90).w();
+pub const LOAD_MASK: Opcode = op(0x00_0f_00_90).always_w();
 pub const LOAD_4: Opcode = op(0x66_0f_00_6e);
 pub const LOAD_8: Opcode = op(0xf3_0f_00_7e).w();
 /// The first two take the number of the element.
 pub const STORE_FIRST: [Opcode; 4] =
     [op(0x66_0f_3a_14), op(0x66_0f_3a_15), op(0x66_0f_00_7e), op(0x66_0f_00_d6).w()];
 pub const INSERT: [Opcode; 4] =
-    [op(0x66_0f_3a_20), op(0x66_0f_00_c4), op(0x66_0f_3a_22), op(0x66_0f_3a_22).w()];
+    [op(0x66_0f_3a_20), op(0x66_0f_00_c4), op(0x66_0f_3a_22), op(0x66_0f_3a_22).always_w()];
 pub const INSERT_LANE: Opcode = op(0x66_0f_3a_38);
 pub const EXTRACT_LANE: Opcode = op(0x66_0f_3a_39);
 
