@@ -158,7 +158,12 @@ fn a_disassembler_takes_every_leaf_and_finds_only_what_its_level_has() {
 }
 
 #[test]
-fn types_that_are_too_large_to_compile_in_full_are_moved_rightly() {
+fn types_that_are_too_large_to_compile_in_full_pack_and_unpack() {
+    beyond_the_budget().for_each(|case| try_case(&case, |trial| trial.check(Check::Whole)));
+}
+
+#[test]
+fn types_that_are_too_large_to_compile_in_full_go_through_every_operation() {
     beyond_the_budget().for_each(|case| try_case(&case, |trial| trial.check_all()));
 }
 

@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 use super::block::Target;
 use super::nest::Nest;
 use super::tiles::{self, Tile};
-use super::{FROM, TO, Trips};
+use super::{FROM, LINE, TO, Trips};
 
 /// The trips in a band. The shortest suits rows that all fall into one set of the cache.
 const BANDS: [u64; 3] = [16, 32, 128];
 /// The two ends of a row are not streamed, and cost more than streaming saves on a shorter one.
-const SHORTEST_STREAMED_ROW: u64 = 1024;
+const SHORTEST_STREAMED_ROW: u64 = 4096;
 
 /// One loop: its axis, and the trips of that axis that are done when it ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,10 +96,15 @@ impl Candidate {
 
     /// Whether the innermost loop writes long rows of the destination.
     fn goes_along_long_rows(&self, nest: &Nest) -> bool {
-        self.loops.first().is_some_and(|&Sweep { axis, .. }| {
+        self.loops.first().is_some_and(|&Sweep { axis, trips }| {
+            // Bands cut a row between two lines only if all rows are aligned alike.
+            let are_alike = self
+                .loops
+                .iter()
+                .all(|sweep| sweep.axis == axis || nest.axes[sweep.axis].strides[TO] % LINE as i64 == 0);
+            let trips = if are_alike { nest.axes[axis].trips.expected() } else { trips };
             let bytes = |trips: u64| trips.saturating_mul(nest.axes[axis].strides[TO].unsigned_abs());
-            bytes(self.tile[axis]) <= nest.size_of(&self.tile).1
-                && bytes(nest.axes[axis].trips.expected()) >= SHORTEST_STREAMED_ROW
+            bytes(self.tile[axis]) <= nest.size_of(&self.tile).1 && bytes(trips) >= SHORTEST_STREAMED_ROW
         })
     }
 

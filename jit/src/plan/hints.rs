@@ -38,14 +38,19 @@ impl Prefetcher<'_> {
         if side == FROM && self.is_near && are_simple() {
             return Vec::new();
         }
-        let (inner, wanted) =
-            (self.candidate.loops[0], LINES_AHEAD[usize::from(!self.is_near)].div_ceil(count));
-        let passes = (inner.trips / self.tile[inner.axis]).max(1);
-        // A short loop is over before its prefetches help, so it fetches for the next time that it runs.
-        let distance = match self.candidate.loops.get(1) {
-            Some(&outer) if passes < 4 * wanted => self.ahead(outer, wanted.div_ceil(passes), side),
-            _ => self.ahead(inner, wanted, side),
-        };
+        let mut wanted = LINES_AHEAD[usize::from(!self.is_near)].div_ceil(count);
+        // A short loop is over before its prefetches help, and they would fetch what lies past its end. So it
+        // fetches for the next time that it runs.
+        let (loops, mut number) = (&self.candidate.loops, 0);
+        while let Some(outer) = loops.get(number + 1) {
+            let passes = (loops[number].trips / self.tile[loops[number].axis]).max(1);
+            let is_over_bands = loops[..=number].iter().any(|inner| inner.axis == outer.axis);
+            if passes >= 4 * wanted || is_over_bands {
+                break;
+            }
+            (number, wanted) = (number + 1, wanted.div_ceil(passes));
+        }
+        let distance = self.ahead(loops[number], wanted, side);
         distance.map_or(Vec::new(), |distance| lines.iter().map(|place| place + distance).collect())
     }
 
