@@ -12,7 +12,11 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     blaming(
         move || blamed.to_string(),
         || {
-            let packers = [interpreted(&case.datatype), compiled(&case.datatype, level), planned_at_random(&case.datatype, level, &mut dice)];
+            let packers = [
+                interpreted(&case.datatype),
+                compiled(&case.datatype, level),
+                planned_at_random(&case.datatype, level, &mut dice),
+            ];
             Trial::new(&case, &packers, &mut dice).check_all();
         },
     );
