@@ -72,8 +72,8 @@ fn race(case: &Case, direction: &str, by_hand: impl Fn(*mut u8, *mut u8), host: 
         // SAFETY: `create` gives the type packjit's bounds, and the memory holds its span.
         (2, Some((host, live))) => unsafe {
             match is_pack {
-                true => _ = host.pack(memory.as_ptr().cast(), count, live.handle(), packed).unwrap(),
-                false => _ = host.unpack(packed, memory.as_mut_ptr().cast(), count, live.handle()).unwrap(),
+                true => host.pack(memory.as_ptr().cast(), count, live.handle(), packed).unwrap(),
+                false => host.unpack(packed, memory.as_mut_ptr().cast(), count, live.handle()).unwrap(),
             }
         },
         _ => by_hand(memory.as_mut_ptr(), packed.as_mut_ptr()),
