@@ -25,4 +25,4 @@ pub use cpu::{Architecture, Caches, Cpu, CpuLevel};
 pub use description::{Element, Layout, Number, Run, Runs};
 pub use operation::{Operation, Reduction};
 pub use plan::Routine;
-pub use program::{Direct, Engine, Failure, Fallback, Index, Mode, Program, Settings};
+pub use program::{Direct, Engine, Failure, Fallback, Index, Mode, Program, Settings, compiling_nanoseconds};

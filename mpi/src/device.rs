@@ -44,7 +44,7 @@ pub fn look_for_drivers() {
     for path in &paths {
         let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
         let is = |name: &str| file.starts_with(name.as_bytes());
-        // SAFETY: these are the functions' signatures.
+        // SAFETY: these are the functions' prototypes.
         let can_be_asked = unsafe {
             if is(CUDA_DRIVER) {
                 keep(&CUDA, path, c"cuPointerGetAttribute")

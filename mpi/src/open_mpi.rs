@@ -163,7 +163,7 @@ impl Proof {
         if host.version.starts_with("Open MPI v4.1.0") {
             return Err("Open MPI 4.1.0 mishandles a fragment that ends inside an element");
         }
-        // SAFETY: in these versions the functions have the signatures that `examine` gives them.
+        // SAFETY: in these versions the functions have the prototypes that `examine` gives them.
         unsafe { examine(host) }.ok_or("this build of Open MPI lays out its convertor in another way")
     }
 }

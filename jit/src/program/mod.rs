@@ -26,6 +26,7 @@ pub use indexed::Index;
 pub use settings::{Engine, Fallback, Mode, Settings};
 pub use shortcut::Direct;
 use shortcut::Shortcuts;
+pub use slot::compiling_nanoseconds;
 use variants::Variants;
 
 use crate::cpu::CpuLevel;

@@ -12,11 +12,14 @@ use crate::plan::{Job, Message};
 const NODE_BYTES: u64 = 512;
 const LISTED_TRIP_BYTES: u64 = 24;
 
-/// Compiling takes about this long, and this much more for each listed trip...
-const COMPILE_NANOSECONDS: u64 = 80_000;
-const COMPILE_NANOSECONDS_PER_TRIP: u64 = 10;
-/// ...and saves about this much on each call, and half a nanosecond on each run.
+/// Compiled code saves about this much on each call, and half a nanosecond on each run.
 const SAVED_NANOSECONDS_PER_CALL: u64 = 10;
+
+/// About how long it takes to compile some routines of a layout whose lists have so many entries in all.
+/// Whoever waits until compiling pays weighs this against what it would save.
+pub const fn compiling_nanoseconds(routines: u64, entries: u64) -> u64 {
+    80_000 * routines + 10 * entries
+}
 
 pub(super) struct Slot {
     pub job: Job,
@@ -76,7 +79,7 @@ impl Slot {
     pub fn has_earned_compiling(&self, bytes: u64) -> bool {
         let item = self.job.item.summary();
         let saving = SAVED_NANOSECONDS_PER_CALL + bytes / (item.size / item.runs) / 2;
-        let cost = COMPILE_NANOSECONDS + COMPILE_NANOSECONDS_PER_TRIP * self.listed_trips;
+        let cost = compiling_nanoseconds(1, self.listed_trips);
         self.forgone.fetch_add(saving, Ordering::Relaxed).saturating_add(saving) >= cost
     }
 }

@@ -1,20 +1,20 @@
 //! The functions that move data between ranks. `staging` knows each only by the names of its parameters.
 
-use crate::staging::{self, Pattern, Signature};
+use crate::staging::{self, Pattern, Prototype};
 
 macro_rules! transfer {
     ($name:ident as $listed:ident, $pattern:ident, $is_large:expr, ($($word:ident)*) $(, else $plain:ident)?) => {
         const _: () = {
-            const SIGNATURE: Signature =
-                Signature::new(stringify!($listed), Pattern::$pattern, $is_large, &[$(stringify!($word)),*]);
+            const PROTOTYPE: Prototype =
+                Prototype::new(stringify!($listed), Pattern::$pattern, $is_large, &[$(stringify!($word)),*]);
             transfer!(@define $name ($($word)*) [$($word),*] $($plain)?);
         };
     };
     (@define $name:ident $words:tt $list:tt $($plain:ident)?) => {
-        export!($name $words |layer, next| match staging::may_concern(layer, &SIGNATURE, &$list) {
-            true => staging::stage(layer, &SIGNATURE, &mut $list, &next),
+        export!($name $words |layer, next| match staging::may_concern(layer, &PROTOTYPE, &$list) {
+            true => staging::stage(layer, &PROTOTYPE, &mut $list, &next),
             false => next(&$list),
-        } $(, else staging::call_narrowed(&SIGNATURE, &mut $list, &|words| transfer!(@call $plain words $words)))?);
+        } $(, else staging::call_narrowed(&PROTOTYPE, &mut $list, &|words| transfer!(@call $plain words $words)))?);
     };
     (@call $function:ident $slice:ident ($($word:ident)*)) => {{
         unsafe extern "C-unwind" {

@@ -6,7 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `call` | Stages one call from start to end |
-//! | `signature`, `peers` | Say where a function's buffers are, and how many blocks each has |
+//! | `prototype`, `peers` | Say where a function's buffers are, and how many blocks each has |
 //! | `side`, `units`, `staged` | Decide on one direction of a call, choose its new type, and move its data |
 //! | `pending` | Delivers a non-blocking receive, whoever waits for it |
 //! | `parked`, `pool`, `lock` | Keep the buffers |
@@ -19,12 +19,12 @@ mod parked;
 mod peers;
 mod pending;
 mod pool;
+mod prototype;
 mod side;
-mod signature;
 mod staged;
 mod units;
 
 pub use call::{may_concern, stage};
 pub use narrow::{call_narrowed, fail_for_count};
 pub use pending::before_free;
-pub use signature::{Pattern, Signature};
+pub use prototype::{Pattern, Prototype};

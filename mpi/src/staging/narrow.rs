@@ -9,7 +9,7 @@ use packjit_mpi_host::{Handle, Host, HostType, Result};
 
 use super::parked::{self, Lent};
 use super::peers;
-use super::signature::{Call, Form, List, Signature};
+use super::prototype::{Call, Form, List, Prototype};
 use crate::layer::{Buffer, Direction};
 use crate::stderr::fail;
 
@@ -19,26 +19,26 @@ const CHUNK: i64 = 1 << 30;
 /// Calls `plain` with the equal of the arguments of a large-count function.
 ///
 /// # Safety
-/// The program has called the function that `signature` describes, with these arguments.
+/// The program has called the function that `prototype` describes, with these arguments.
 #[cold]
 pub unsafe fn call_narrowed(
-    signature: &Signature,
+    prototype: &Prototype,
     arguments: &mut [usize],
     plain: &dyn Fn(&[usize]) -> c_int,
 ) -> c_int {
     let host =
-        Host::find().unwrap_or_else(|error| fail(format_args!("cannot call {}_c: {error}", signature.name)));
-    let (mut call, mut lent) = (Call::new(host, signature, arguments), Lent::default());
+        Host::find().unwrap_or_else(|error| fail(format_args!("cannot call {}_c: {error}", prototype.name)));
+    let (mut call, mut lent) = (Call::new(host, prototype, arguments), Lent::default());
     // SAFETY: passed on to the caller.
     unsafe {
         let all_peers = peers::of(&call).unwrap_or_default();
         for (direction, peers) in [Direction::Send, Direction::Receive].into_iter().zip(all_peers) {
-            let Some(side) = signature.side(direction) else { continue };
+            let Some(side) = prototype.side(direction) else { continue };
             let buffer = call.buffer(side);
             if side.form != Form::Uniform {
                 let blocks: Option<Vec<_>> = (0..peers.blocks).map(|index| call.block(side, index)).collect();
                 let Some(blocks) = blocks.filter(|blocks| !blocks.is_empty()) else { continue };
-                let is_wide = Signature { is_large: false, ..*signature }.has_wide_displacements(side);
+                let is_wide = Prototype { is_large: false, ..*prototype }.has_wide_displacements(side);
                 let counts = List::new(blocks.iter().map(|block| block.0.count), false);
                 let Some((counts, places)) =
                     counts.zip(List::new(blocks.iter().map(|block| block.1), is_wide))
@@ -48,7 +48,7 @@ pub unsafe fn call_narrowed(
                 call.arguments[side.at + 1..][..2].copy_from_slice(&[counts.address(), places.address()]);
                 lent.lists.extend([counts, places]);
             } else if c_int::try_from(buffer.count).is_err() {
-                if peers.blocks == 0 && !signature.has_one_buffer() || buffer.count < 0 {
+                if peers.blocks == 0 && !prototype.has_one_buffer() || buffer.count < 0 {
                     call.arguments[side.at + 1] = buffer.count.min(0).signum() as usize;
                     continue;
                 }
@@ -58,7 +58,7 @@ pub unsafe fn call_narrowed(
             }
         }
         let code = plain(call.arguments);
-        if let Some(request) = signature.request.filter(|_| code == 0 && !lent.lists.is_empty()) {
+        if let Some(request) = prototype.request.filter(|_| code == 0 && !lent.lists.is_empty()) {
             parked::park(host.abi.load(call.arguments[request] as *const Handle, 0), lent);
         }
         code

@@ -12,7 +12,7 @@ use packjit_mpi_host::Handle;
 
 use super::lock::SpinLock;
 use super::pool::Loan;
-use super::signature::List;
+use super::prototype::List;
 use crate::layer::Layer;
 use crate::types::Owned;
 

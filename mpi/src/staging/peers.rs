@@ -7,7 +7,7 @@ use std::ffi::c_int;
 use packjit_mpi_host::{Handle, Host, Result};
 use smallvec::SmallVec;
 
-use super::signature::{Call, Pattern};
+use super::prototype::{Call, Pattern};
 
 type Ranks = SmallVec<[c_int; 8]>;
 
@@ -46,16 +46,16 @@ impl Peers {
 /// The program has made this call.
 #[inline]
 pub unsafe fn of(call: &Call) -> Option<[Peers; 2]> {
-    let (host, signature) = (call.host, call.signature);
+    let (host, prototype) = (call.host, call.prototype);
     if call.comm().is_some_and(|comm| host.is_null_comm(comm)) {
         return None;
     }
-    let mut peers = match signature.pattern {
+    let mut peers = match prototype.pattern {
         Pattern::Message | Pattern::Counted => [of_message(call, 0), of_message(call, 1)],
         // SAFETY: passed on to the caller.
         _ => unsafe { of_collective(call, call.comm()?) }?,
     };
-    for (peers, side) in peers.iter_mut().zip(&signature.sides) {
+    for (peers, side) in peers.iter_mut().zip(&prototype.sides) {
         if side.is_some_and(|side| call.arguments[side.at] == host.constants.in_place) {
             *peers = Peers::default();
         }
@@ -66,11 +66,11 @@ pub unsafe fn of(call: &Call) -> Option<[Peers; 2]> {
 #[inline]
 fn of_message(call: &Call, side: usize) -> Peers {
     let is_absent = |index| call.int(index) == call.host.constants.proc_null;
-    Peers::all(call.signature.sides[side].is_some_and(|side| !side.peer.is_some_and(is_absent)).into())
+    Peers::all(call.prototype.sides[side].is_some_and(|side| !side.peer.is_some_and(is_absent)).into())
 }
 
 unsafe fn of_collective(call: &Call, comm: Handle) -> Option<[Peers; 2]> {
-    let (host, pattern) = (call.host, call.signature.pattern);
+    let (host, pattern) = (call.host, call.prototype.pattern);
     let (mpi, [mut is_inter, mut rank, mut size]) = (&host.functions, [0; 3]);
     // SAFETY: the communicator is the program's.
     unsafe {
@@ -83,11 +83,11 @@ unsafe fn of_collective(call: &Call, comm: Handle) -> Option<[Peers; 2]> {
         mpi.Comm_test_inter(comm, &mut is_inter).ok()?;
         if is_inter == 0 { mpi.Comm_size(comm, &mut size) } else { mpi.Comm_remote_size(comm, &mut size) }
             .ok()?;
-        if call.signature.root.is_some() {
+        if call.prototype.root.is_some() {
             mpi.Comm_rank(comm, &mut rank).ok()?;
         }
     }
-    let root = call.signature.root.map(|index| call.int(index));
+    let root = call.prototype.root.map(|index| call.int(index));
     let is_root = root == Some(if is_inter == 0 { rank } else { host.constants.root });
     // Between two groups, the root's own group has no block.
     let own = usize::from(root.is_some_and(|root| (0..size).contains(&root)));

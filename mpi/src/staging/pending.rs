@@ -82,7 +82,7 @@ fn start_function(layer: &'static Layer) -> Option<Start> {
     *START.get_or_init(|| {
         owned.at_finalize(|_| hand_back(|_| true));
         let start = layer.host.library.symbol(c"MPIX_Grequest_start")?;
-        // SAFETY: this is its signature in MPICH and its descendants.
+        // SAFETY: this is its prototype in MPICH and its descendants.
         Some(unsafe { transmute::<*mut c_void, Start>(start.as_ptr()) })
             .filter(|&start| polls_for_status(layer, start))
     })

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::parked::{self, Lent};
 use super::peers::Peers;
 use super::pool::Loan;
-use super::signature::{Call, Form, List, Parameters, Pattern};
+use super::prototype::{Call, Form, List, Parameters, Pattern};
 use super::staged::{Piece, Staged};
 use super::units::Units;
 use crate::layer::{Buffer, Direction, Layer};
@@ -88,7 +88,7 @@ impl Side {
     /// See [`Side`].
     #[inline(always)]
     pub unsafe fn pays(self, call: &Call) -> Outcome {
-        let (layer, route) = (self.layer, call.signature.route());
+        let (layer, route) = (self.layer, call.prototype.route());
         let (mut gaining, mut losing, mut refusal, mut are_known) = (0usize, 0usize, Reason::Arguments, true);
         let (units, mut safety) = (self.units(call), Ok(()));
         let weigh = |block: Block| {
@@ -135,7 +135,7 @@ impl Side {
     /// # Safety
     /// See [`Side`]. It must pay.
     pub unsafe fn stage(self, call: &mut Call, stopwatch: &mut Stopwatch, staged: &mut Staged) -> Outcome {
-        let (layer, signature, Parameters { at, form, .. }) = (self.layer, call.signature, self.parameters);
+        let (layer, prototype, Parameters { at, form, .. }) = (self.layer, call.prototype, self.parameters);
         let (mut placed, mut len, mut outcome) = (SmallVec::<[Placed; 1]>::new(), 0, Ok(()));
         // Every block is tried, since that is how each layout earns its code.
         // SAFETY: passed on to the caller.
@@ -149,7 +149,7 @@ impl Side {
 
         let is_receive = self.direction == Direction::Receive;
         let is_lone_receive =
-            is_receive && signature.pattern == Pattern::Message && !signature.has_one_buffer();
+            is_receive && prototype.pattern == Pattern::Message && !prototype.has_one_buffer();
         let Staged { lent: Lent { buffer: loan, lists }, pieces, is_packed } = staged;
         let mut arguments = if form != Form::Uniform {
             let datatype = self.list(call, &placed, lists)?;
@@ -209,7 +209,7 @@ impl Side {
 
     /// Makes the lists of counts, displacements and perhaps types. Gives the type if all blocks share one.
     fn list(&self, call: &mut Call, placed: &[Placed], lists: &mut Vec<List>) -> Result<Handle, Reason> {
-        let (signature, is_wide) = (call.signature, call.host.abi.has_wide_handles());
+        let (prototype, is_wide) = (call.prototype, call.host.abi.has_wide_handles());
         let (units, counts) = (self.units(call), placed.iter().map(|block| block.taken.count));
         let is_shared = self.parameters.form == Form::Counts;
         let shared = is_shared.then(|| units.for_all(call, placed[0].layout, counts)).transpose()?;
@@ -224,7 +224,7 @@ impl Side {
             let displacement = offset / shared.map_or(1, |unit| unit.size);
             rows[index] = [(taken.bytes / unit.size) as i64, displacement as i64, entry(unit.datatype)];
         }
-        let widths = [signature.is_large, signature.has_wide_displacements(self.parameters), is_wide];
+        let widths = [prototype.is_large, prototype.has_wide_displacements(self.parameters), is_wide];
         for (column, is_wide) in widths.into_iter().enumerate().take(if shared.is_some() { 2 } else { 3 }) {
             lists.push(List::new(rows.iter().map(|row| row[column]), is_wide).ok_or(Reason::NoStaging)?);
         }

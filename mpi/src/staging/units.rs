@@ -4,7 +4,7 @@
 //! collective's algorithm, or cut its messages, by the count or the extent. Other ranks may not stage, so
 //! whatever the host goes by must stay as the program had it.
 
-use super::signature::{Call, Form, Pattern};
+use super::prototype::{Call, Form, Pattern};
 use crate::layer::{Direction, Layer};
 use crate::reason::Reason;
 use crate::types::{Dense, Layout, Owned, Unit};
@@ -42,10 +42,10 @@ impl Units {
         form: Form,
         is_between_groups: bool,
     ) -> Units {
-        let (signature, is_receive) = (call.signature, direction == Direction::Receive);
+        let (prototype, is_receive) = (call.prototype, direction == Direction::Receive);
         let is_in_place = call.arguments[0] == call.host.constants.in_place;
-        let rule = match (signature.pattern, form) {
-            (Pattern::Message, _) if is_receive && !signature.has_one_buffer() => Rule::PlainBytes,
+        let rule = match (prototype.pattern, form) {
+            (Pattern::Message, _) if is_receive && !prototype.has_one_buffer() => Rule::PlainBytes,
             // Open MPI's only dense type is one item.
             _ if layer.open_mpi.is_some() => Rule::AnyCount,
             (Pattern::Allgather, Form::Counts) => Rule::SingleItems,

@@ -78,7 +78,7 @@ unsafe fn watch(layer: &'static Layer, datatype: Handle) -> Option<()> {
         0
     }
     let mpi = &layer.host.functions;
-    // SAFETY: the caller vouches for the type, and the callbacks have the signatures that the host expects.
+    // SAFETY: the caller vouches for the type, and the callbacks have the prototypes that the host expects.
     unsafe {
         if let Some(proof) = &layer.open_mpi {
             SUBCLASS.get_or_init(|| Subclass::new(proof, destructor)).adopt(datatype);

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use packjit::{Contents, Datatype, Destination, Packer, Source};
+use packjit_jit::compiling_nanoseconds;
 use packjit_jit::guest::{Memo, on_own_stack};
 use packjit_mpi_host::{Comparison, Handle, signature};
 
@@ -20,9 +21,9 @@ use crate::layer::{Buffer, Direction, Layer, by_host_alone};
 use crate::reason::Reason;
 use crate::report::{Row, abridge};
 
-/// Roughly what compiling and comparing take, and what the hosts take to pack, in nanoseconds.
-const COMPILE_NS: u64 = 300_000;
-const COMPILE_WORD_NS: u64 = 10;
+/// Whole messages of one item and of many, and ranges in each direction.
+const ROUTINES: u64 = 4;
+/// Roughly what comparing takes, and what the hosts take to pack, in nanoseconds.
 const COMPARISON_PASSES: u64 = 2;
 const COMPARISON_PAGE_NS: u64 = 300;
 /// Where each block has a page to itself, any code waits on memory, so the comparison takes far longer to pay.
@@ -253,8 +254,7 @@ impl Layout {
         };
         let comparison = Comparison::new(datatype, count);
         let pages = comparison.pages().min(u32::MAX as usize) as u64;
-        let price = COMPILE_NS
-            + COMPILE_WORD_NS * self.words
+        let price = compiling_nanoseconds(ROUTINES, self.words)
             + COMPARISON_PASSES * time(comparison.count)
             + pages
                 * if 2 * pages >= self.blocks * comparison.count as u64 {

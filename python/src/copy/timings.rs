@@ -6,8 +6,8 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-/// About what it takes to compile. A copy is compiled when NumPy has spent this long on it...
-const COMPILING_NANOSECONDS: u64 = 250_000;
+/// A copy has a routine for each side and one for both. It is compiled when NumPy has spent as long on it...
+const COMPILING_NANOSECONDS: u64 = packjit_jit::compiling_nanoseconds(3, 0);
 /// ...or at once, if it has so many bytes that it takes many times as long.
 const SMALLEST_COMPILED_AT_ONCE: usize = 32 << 20;
 /// The first runs of new code are slow, so it is not judged before it has had this many.

@@ -48,7 +48,7 @@ pub struct Parameters {
 }
 
 #[derive(Clone, Copy)]
-pub struct Signature {
+pub struct Prototype {
     pub name: &'static str,
     pub pattern: Pattern,
     /// Whether it is the `_c` form, whose counts and displacements have 64 bits.
@@ -85,9 +85,9 @@ const fn side(parameters: &[&str], [buffer, counts, types, peer]: [&str; 4]) -> 
     Some(Parameters { at, form, peer: position(parameters, peer) })
 }
 
-impl Signature {
-    pub const fn new(name: &'static str, pattern: Pattern, is_large: bool, parameters: &[&str]) -> Signature {
-        Signature {
+impl Prototype {
+    pub const fn new(name: &'static str, pattern: Pattern, is_large: bool, parameters: &[&str]) -> Prototype {
+        Prototype {
             name,
             pattern,
             is_large,
@@ -148,15 +148,15 @@ impl Parameters {
 /// The arguments of one call, which staging rewrites.
 pub struct Call<'a> {
     pub host: &'static Host,
-    pub signature: &'a Signature,
+    pub prototype: &'a Prototype,
     pub arguments: &'a mut [usize],
     /// Types that were made for the new arguments. The host takes its own references during the call.
     pub types: Vec<Arc<HostType<'static>>>,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(host: &'static Host, signature: &'a Signature, arguments: &'a mut [usize]) -> Call<'a> {
-        Call { host, signature, arguments, types: Vec::new() }
+    pub fn new(host: &'static Host, prototype: &'a Prototype, arguments: &'a mut [usize]) -> Call<'a> {
+        Call { host, prototype, arguments, types: Vec::new() }
     }
 
     pub fn int(&self, index: usize) -> c_int {
@@ -168,11 +168,11 @@ impl<'a> Call<'a> {
     }
 
     pub fn comm(&self) -> Option<Handle> {
-        self.signature.comm.map(|index| self.handle(index))
+        self.prototype.comm.map(|index| self.handle(index))
     }
 
     pub fn buffer(&self, side: Parameters) -> Buffer {
-        self.signature.buffer(self.host, side, self.arguments)
+        self.prototype.buffer(self.host, side, self.arguments)
     }
 
     /// One block of a side that has lists, and its displacement. `None` if a list is missing.
@@ -190,11 +190,11 @@ impl<'a> Call<'a> {
                 true => *(list as *const i64).add(index),
                 false => (*(list as *const c_int).add(index)).into(),
             };
-            let mut block = Buffer { count: number(counts, self.signature.is_large), ..self.buffer(side) };
+            let mut block = Buffer { count: number(counts, self.prototype.is_large), ..self.buffer(side) };
             if side.form == Form::Types {
                 block.datatype = self.host.abi.load(types as *const Handle, index);
             }
-            Some((block, number(displacements, self.signature.has_wide_displacements(side))))
+            Some((block, number(displacements, self.prototype.has_wide_displacements(side))))
         }
     }
 }
