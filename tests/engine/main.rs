@@ -2,6 +2,7 @@
 
 mod contract;
 mod corpus;
+mod disjoint;
 mod external32;
 mod extremes;
 mod golden;

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use num_integer::Integer;
+
+use super::node::Child;
 use super::{Kind, Node};
 use crate::guest::{memory, on_own_stack};
 
@@ -23,7 +26,10 @@ impl Node {
         } else if step >= self.summary().span() {
             u64::MAX
         } else {
-            let room = self.room_between_loops(step).or_else(|| self.room_between_runs(step));
+            let room = self
+                .room_between_loops(step)
+                .or_else(|| self.room_between_runs(step))
+                .or_else(|| self.room_in_a_row(step));
             room.and_then(|room| room.checked_div(step)).unwrap_or(0) + 1
         }
     }
@@ -36,8 +42,28 @@ impl Node {
             let summary = child.node.summary_of(child.trips);
             child.offset + summary.low..child.offset + summary.high
         });
-        (self.links().all(Node::is_disjoint) && are_apart(&sorted(memory::collect(spans))))
+        (self.links().all(Node::is_disjoint)
+            && (are_apart(&sorted(memory::collect(spans))) || self.children_are_columns()))
             || self.sorted_runs().is_some_and(|runs| are_apart(&runs))
+    }
+
+    /// Whether memory can be seen as rows of one length, in which each child keeps to columns of its own.
+    fn children_are_columns(&self) -> bool {
+        let spacings = Spacings::below(self.child(0).node);
+        spacings.row_lengths().any(|row| {
+            let columns = sorted(memory::collect(self.children().map(|child| spacings.columns(child, row))));
+            are_apart(&columns) && columns[columns.len() - 1].end - columns[0].start <= row.into()
+        })
+    }
+
+    /// The columns that this node leaves free, in rows where it takes no more than `step` bytes.
+    fn room_in_a_row(&self, step: u64) -> Option<u64> {
+        let (spacings, whole) = (Spacings::below(self), Child { offset: 0, node: self, trips: self.trips() });
+        let room = |row: i64| {
+            let Range { start, end } = spacings.columns(whole, row);
+            u64::try_from(i128::from(row) - (end - start)).ok().filter(|_| end - start <= step.into())
+        };
+        spacings.row_lengths().filter_map(room).max()
     }
 
     /// How far a nest of loops can be smeared in steps of `step` before it meets itself: taken in
@@ -75,11 +101,51 @@ impl Node {
     }
 }
 
-fn sorted(mut spans: Vec<Range<i64>>) -> Vec<Range<i64>> {
+/// The loops and tables on the way down from a node: the id of each, and what all its offsets are multiples of.
+struct Spacings(Vec<(usize, i64)>);
+
+impl Spacings {
+    fn below(mut node: &Node) -> Self {
+        let mut spacings = Vec::new();
+        while let Kind::Loop { .. } | Kind::Table { .. } | Kind::Ragged { .. } = node.kind() {
+            let listed = || node.offsets().iter().fold(0, |common: i64, offset| common.gcd(offset));
+            spacings.push((node.id(), node.pitch().map_or_else(listed, i64::saturating_abs)));
+            node = node.child(0).node;
+        }
+        Self(spacings)
+    }
+
+    fn row_lengths(&self) -> impl Iterator<Item = i64> {
+        self.0.iter().map(|&(_, spacing)| spacing).filter(|&spacing| spacing > 1)
+    }
+
+    /// The columns that hold every byte of a child, if memory is rows of `row` bytes. They start within a row.
+    fn columns(&self, Child { offset, mut node, mut trips }: Child, row: i64) -> Range<i128> {
+        let [mut low, mut high] = [i128::from(offset); 2];
+        loop {
+            match node.kind() {
+                Kind::Loop { stride, .. } if stride % row != 0 => {
+                    let last = i128::from(trips - 1) * i128::from(*stride);
+                    (low, high) = (low + last.min(0), high + last.max(0));
+                }
+                Kind::Loop { .. } => {}
+                _ if self.0.iter().any(|&(id, spacing)| id == node.id() && spacing % row == 0) => {}
+                _ => break,
+            }
+            node = node.child(0).node;
+            trips = node.trips();
+        }
+        let summary = node.summary_of(trips);
+        let start = (low + i128::from(summary.low)).rem_euclid(row.into());
+        start..start + high - low + i128::from(summary.span())
+    }
+}
+
+fn sorted<T: Ord + Copy>(mut spans: Vec<Range<T>>) -> Vec<Range<T>> {
     spans.sort_unstable_by_key(|span| span.start);
     spans
 }
 
-fn are_apart(sorted: &[Range<i64>]) -> bool {
+fn are_apart<T: Ord>(sorted: &[Range<T>]) -> bool {
     sorted.windows(2).all(|pair| pair[0].end <= pair[1].start)
 }
