@@ -159,12 +159,37 @@ fn a_disassembler_takes_every_leaf_and_finds_only_what_its_level_has() {
 
 #[test]
 fn types_that_are_too_large_to_compile_in_full_pack_and_unpack() {
+    let deep = interpreted(&beyond_the_budget().last().unwrap().datatype);
+    assert!(plan(&deep, Routine::PackAndUnpack, 2, CpuLevel::Avx2).contains("interpreter"));
     beyond_the_budget().for_each(|case| try_case(&case, |trial| trial.check(Check::Whole)));
 }
 
 #[test]
 fn types_that_are_too_large_to_compile_in_full_go_through_every_operation() {
     beyond_the_budget().for_each(|case| try_case(&case, |trial| trial.check_all()));
+}
+
+#[test]
+fn a_dense_list_that_is_repeated_becomes_shuffles() {
+    let mut dice = Dice::seeded(0);
+    for (picks, among, element) in [
+        (64, 64, "short"),
+        (200, 200, "byte"),
+        (300, 700, "float"),
+        (256, 300, "double"),
+        (512, 2000, "byte"),
+    ] {
+        let mut places: Vec<i64> = (0..among).collect();
+        dice.shuffle(&mut places);
+        // The second list names one element twice.
+        for last in [places[picks - 1], places[0]] {
+            places[picks - 1] = last;
+            let case = Case::parse(37, &format!("indexed_block(1, {:?}, {element})", &places[..picks]));
+            let plan = plan(&interpreted(&case.datatype), Routine::PackAndUnpack, 37, CpuLevel::Avx512);
+            assert!(!plan.contains("listed"), "{picks} of {among}: {plan}");
+            try_case(&case, |trial| trial.check_all());
+        }
+    }
 }
 
 /// Blocks choose their moves by the length of a block, which chance alone would not cover.

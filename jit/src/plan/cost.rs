@@ -131,12 +131,16 @@ impl<'a> Traffic<'a> {
     }
 }
 
-fn touched_by_cell(nest: &Nest, side: usize, entry: u64) -> Touched {
-    let mut spans: Vec<_> = nest.cell.iter().map(|one| (one.at[side], one.end(side))).collect();
+/// Starts and ends, in order, with those joined that are less than `gap` apart.
+pub(super) fn joined(mut spans: Vec<(i64, i64)>, gap: u64) -> Vec<(i64, i64)> {
     spans.sort_unstable();
-    spans.dedup_by(|next, span| {
-        (next.0 - span.1 < entry as i64).then(|| span.1 = span.1.max(next.1)).is_some()
-    });
+    spans
+        .dedup_by(|next, span| (next.0 - span.1 < gap as i64).then(|| span.1 = span.1.max(next.1)).is_some());
+    spans
+}
+
+fn touched_by_cell(nest: &Nest, side: usize, entry: u64) -> Touched {
+    let spans = joined(nest.cell.iter().map(|one| (one.at[side], one.end(side))).collect(), entry);
     let (pieces, bytes) =
         (spans.len() as u64, spans.iter().map(|(start, end)| end.abs_diff(*start)).sum::<u64>());
     let distances = spans.iter().fold(PAGE, |bits, (start, _)| bits | start.abs_diff(spans[0].0));

@@ -1,16 +1,18 @@
 //! What a block prefetches, and whether it can store past the caches.
 
-use super::block::{Block, REACH, Window};
+use super::block::{Block, REACH, Window, split_place};
 use super::candidates::{Candidate, Sweep};
-use super::cost::LINE;
+use super::cost::{LINE, joined};
 use super::nest::Nest;
-use super::{FROM, Sides};
+use super::{Axis, FROM, Sides};
 
 /// How many rows a list has after its last, for a block to look ahead into.
 pub(crate) const LOOKAHEAD_ROWS: u64 = 96;
 /// How many cache lines ahead each side is fetched, from the second cache and from further away. On Ice Lake,
 /// half or twice these made little difference.
 const LINES_AHEAD: [u64; 2] = [10, 24];
+/// The lines of a list that spans no more than this stay in the first cache, whatever its order.
+const SHARED_IN_ANY_ORDER: u64 = 16 << 10;
 
 /// A block in its loops, of which there is at least one.
 pub(super) struct Prefetcher<'a> {
@@ -27,7 +29,8 @@ pub(super) struct Prefetcher<'a> {
 impl Prefetcher<'_> {
     /// The places that the block should prefetch on one side.
     pub fn places(&self, side: usize) -> Vec<i64> {
-        let lines = self.lines(side);
+        let (mut lines, sharing) = (self.lines(side), self.rows_to_a_line(side));
+        lines.retain(|&place| split_place(place).0.is_none_or(|row| row % sharing == 0));
         let count = lines.len() as u64;
         // The processor runs far enough ahead by itself to hide the second cache from loads, unless they are
         // wide and often straddle two lines.
@@ -45,13 +48,23 @@ impl Prefetcher<'_> {
         while let Some(outer) = loops.get(number + 1) {
             let passes = (loops[number].trips / self.tile[loops[number].axis]).max(1);
             let is_over_bands = loops[..=number].iter().any(|inner| inner.axis == outer.axis);
-            if passes >= 4 * wanted || is_over_bands {
+            if passes >= 6 * wanted || is_over_bands {
                 break;
             }
             (number, wanted) = (number + 1, wanted.div_ceil(passes));
         }
         let distance = self.ahead(loops[number], wanted, side);
         distance.map_or(Vec::new(), |distance| lines.iter().map(|place| place + distance).collect())
+    }
+
+    /// How many rows of a list need only one prefetch between them.
+    fn rows_to_a_line(&self, side: usize) -> i64 {
+        let sharing = |axis: &Axis| {
+            let column = axis.column(side)?;
+            let is_small = column.spacing.saturating_mul(axis.trips.expected()) <= SHARED_IN_ANY_ORDER;
+            (column.is_sorted || is_small).then(|| LINE / column.spacing.clamp(1, LINE))
+        };
+        self.nest.axes.iter().find_map(sharing).unwrap_or(1) as i64
     }
 
     /// How far one side moves in some passes of a loop, if the block can name that place.
@@ -67,27 +80,17 @@ impl Prefetcher<'_> {
 
     /// A place in each cache line that the block touches on one side.
     fn lines(&self, side: usize) -> Vec<i64> {
-        let mut windows: Vec<_> = self.block.windows(side).collect();
-        windows.sort_unstable_by_key(|window| window.place);
-        let mut lines: Vec<_> = windows.iter().map(|window| window.place).collect();
-        lines.dedup_by(|next, place| *next - *place < LINE as i64);
-        // A row that is not aligned reaches into one more line, unless another row or the next pass starts there.
+        let spans = self.block.windows(side).map(|window| (window.place, window.place + window.width as i64));
+        let stretches = joined(spans.collect(), LINE);
         let step = self.ahead(self.candidate.loops[0], 1, side).unwrap_or(0);
-        let has_line_near = |place: i64| {
-            lines
-                .get(lines.partition_point(|&line| line < place))
-                .is_some_and(|line| line - place < LINE as i64)
+        // A stretch that is not aligned often reaches into one more line, unless the next pass starts there.
+        let reaches_further = |&&(start, end): &&(i64, i64)| {
+            let last = Window::whole(start, (end - start - 1) as u64 % LINE + 1);
+            last.straddling(self.alignments[side]) >= LINE / 4
+                && stretches.iter().all(|&(next, _)| end.abs_diff(next + step) >= LINE)
         };
-        let ends = windows
-            .iter()
-            .rev()
-            .filter(|window| window.width > 8)
-            .map(|window| window.place + window.width as i64 - 1);
-        let mut ends: Vec<_> = ends
-            .filter(|&end| self.alignments[side] < LINE && !has_line_near(end) && !has_line_near(end - step))
-            .collect();
-        ends.dedup_by(|next, end| *end - *next < LINE as i64);
-        [lines, ends].concat()
+        let ends = stretches.iter().filter(reaches_further).map(|(_, end)| end - 1);
+        stretches.iter().flat_map(|&(start, end)| (start..end).step_by(LINE as usize)).chain(ends).collect()
     }
 }
 

@@ -204,7 +204,7 @@ impl<'a> LoopPlanner<'a> {
         let Fitted { block, times, distance, alignments, .. } = fitted;
         let block = if times > 1 { Rc::new(block.repeated(times, distance)) } else { block };
         let mut hints = Hints { streams, ..Hints::default() };
-        if self.target.is_wide && !candidate.loops.is_empty() && footprint > 2 * caches.l1 {
+        if self.target.is_wide && !candidate.loops.is_empty() && footprint > caches.l1 {
             let prefetcher = Prefetcher {
                 block: &block,
                 nest: self.nest,

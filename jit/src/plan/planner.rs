@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::block::{Move, REACH, Target};
+use super::block::{LANE, Move, REACH, Target};
 use super::choice::Chooser;
 use super::cost::LINE;
 use super::loops::LoopPlanner;
@@ -13,7 +13,7 @@ use super::nest::{Nest, moves_of};
 use super::parts::chain;
 use super::step::{Level, Loop, Stage};
 use super::tables::Lists;
-use super::tiles::most_unrolled;
+use super::tiles::{limits, most_unrolled};
 use super::{Axis, Callee, FROM, Function, Plan, Role, Sides, Situation, Step, Symbol, TO, Trips};
 use crate::cpu::Cpu;
 use crate::description::{Element, Kind, Member, Node, Run};
@@ -32,6 +32,8 @@ const DEEPEST: usize = 48;
 const LONGEST_WRITTEN_OUT: usize = 64;
 /// A table with more entries is an axis, which can be tiled, unless nothing is around it.
 const LONGEST_TABLE_IN_CELL: u64 = 32;
+/// Runs that share vectors take few instructions each, so a cell that is repeated can have many.
+const MOST_SHUFFLED_RUNS: u64 = 512;
 /// What the registers of a leaf can hold: one for each axis, and one more for a list and for given trips.
 const MOST_LEAF_REGISTERS: usize = 8;
 
@@ -199,8 +201,13 @@ impl Planner {
     /// The moves of a node that is small enough to be a cell. A loop never is: it is an axis.
     fn cell(&self, node: &Node, is_outermost: bool) -> Option<Vec<Move>> {
         let widest = Target::new(self.cpu, self.operation, node.summary().element.into_iter());
+        let is_shuffled = widest.is_wide
+            && !is_outermost
+            && node.summary().span() / LANE <= node.summary().runs
+            && node.size() <= limits(widest).1;
         let most = match node.kind() {
             Kind::Run { .. } | Kind::Loop { .. } => return None,
+            _ if is_shuffled => MOST_SHUFFLED_RUNS,
             Kind::Table { .. } if !is_outermost => LONGEST_TABLE_IN_CELL.min(most_unrolled(widest)),
             _ => most_unrolled(widest),
         };
@@ -211,7 +218,8 @@ impl Planner {
             true => one.bytes.div_ceil(target.vector_bytes()),
             false => one.bytes / one.element.size(),
         };
-        let fits = moves.iter().map(stores).sum::<u64>() <= most_unrolled(target);
+        let fits =
+            (is_shuffled && target.is_wide) || moves.iter().map(stores).sum::<u64>() <= most_unrolled(target);
         (fits && moves.iter().all(|one| target.takes(one.element))).then_some(moves)
     }
 
@@ -274,11 +282,13 @@ impl Planner {
         )
     }
 
-    /// The C library knows best how to move one long block, and has wider vectors than Cranelift.
+    /// The C library knows best how to move a long block that needs no prefetching, and has wider vectors than Cranelift.
     fn is_for_memcpy(&self, bytes: Trips, is_alone: bool, target: Target) -> bool {
         match bytes {
             _ if !target.is_wide => true,
-            Trips::Exactly(bytes) => is_alone && bytes >= 2048,
+            Trips::Exactly(bytes) => {
+                bytes >= 2048 && (is_alone || self.situation.footprint <= self.cpu.caches.l1)
+            }
             Trips::Given(bytes) => is_alone || bytes < 4096 || !self.situation.streams,
         }
     }

@@ -26,7 +26,7 @@ const MOST_MOVES_TRIED_EVERY_WAY: usize = 200;
 const GOOD_COST_OF_A_BYTE: Cost = 11;
 
 /// The most moves and bytes in a tile. Cranelift takes some 2 µs for an instruction, the x86 encoder 0.05.
-fn limits(target: Target) -> (u64, u64) {
+pub(super) fn limits(target: Target) -> (u64, u64) {
     if target.is_wide { (1024, 2048) } else { (256, 256) }
 }
 
@@ -203,10 +203,8 @@ pub(super) fn blocks(nest: &Nest, tile: &[u64], reads_list: bool, target: Target
 /// Whether some vector of the source holds two moves, without which shuffles gain nothing.
 fn shares_vectors(moves: &[Move], vector: u64) -> bool {
     let sample = &moves[..moves.len().min(128)];
-    sample
-        .iter()
-        .take(3)
-        .any(|one| sample.iter().any(|other| (1..vector).contains(&other.at[FROM].abs_diff(one.at[FROM]))))
+    let are_near = |one: &Move, other: &Move| one != other && one.at[FROM].abs_diff(other.at[FROM]) < vector;
+    sample.iter().take(3).any(|one| sample.iter().any(|other| are_near(one, other)))
 }
 
 /// A block in which each of `count` lanes takes one part of the tile.

@@ -62,7 +62,7 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    fn whole(place: i64, width: u64) -> Self {
+    pub(super) fn whole(place: i64, width: u64) -> Self {
         Self { place, width, mask: None }
     }
 
@@ -71,7 +71,7 @@ impl Window {
     }
 
     /// In how many of 64 passes it straddles two cache lines, if its block starts at a multiple of `alignment`.
-    fn straddling(self, alignment: u64) -> u64 {
+    pub(super) fn straddling(self, alignment: u64) -> u64 {
         self.width.saturating_sub(1 << (alignment | self.place as u64).trailing_zeros())
     }
 }
@@ -223,16 +223,22 @@ impl Block {
         // Measured on an Ice Lake server, where loads and stores that straddle two lines hold each other up.
         let (mut counts, mut times, mut straddling) = ([0; 2], [0; 2], 0);
         for (side, plain, penalty) in [(TO, 90, 240), (FROM, 50, 140)] {
+            let mut last = i64::MIN;
             for window in self.windows(side) {
                 let is_halved = side == TO && window.mask.is_some() && window.width == LINE;
                 let penalty = if window.width == LINE { penalty * 3 / 2 } else { penalty };
+                // Two stores to one line are made at once, unless they are masked.
+                let nearness =
+                    LINE.saturating_sub(window.place.abs_diff(std::mem::replace(&mut last, window.place)));
+                let plain =
+                    if side == TO && window.mask.is_none() { plain - 40 * nearness / LINE } else { plain };
                 counts[side] += 1;
                 times[side] += if is_halved { 2 * plain + 20 } else { plain };
                 straddling += (penalty << u8::from(is_halved)) * window.straddling(alignments[side]) / LINE;
             }
         }
         let (shuffles, inserts) = (self.shuffles, self.inserts);
-        let each_shuffle = if self.width == LINE { 100 } else { 60 };
+        let each_shuffle = 60 + 20 * u64::from((self.width / LANE).ilog2());
         let shuffling = each_shuffle * shuffles + 30 * inserts;
         let units = [
             times[0] + straddling / 2,
