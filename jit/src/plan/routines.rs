@@ -78,11 +78,8 @@ impl Planner {
             Around { axes: vec![axis], origin: [0; 2], is_free: !self.operation.writes_user_memory() };
         let all_items = self.situation.footprint;
         // The processor itself overlaps the loads of small items, as many of them fit its window.
-        let nearby = match (item.size(), extent.unsigned_abs()) {
-            (32.., _) => 2 * cpu.caches.l1,
-            (_, 9..) => 2 * cpu.caches.l2,
-            _ => cpu.caches.l3,
-        };
+        let is_overlapped = item.size() < 32 && !self.operation.writes_user_memory();
+        let nearby = if is_overlapped { 2 * cpu.caches.l2 } else { 2 * cpu.caches.l1 };
         let prefetches = cpu.has_wide_vectors && all_items > nearby;
         for (number, footprint) in [0, all_items].into_iter().take(1 + usize::from(prefetches)).enumerate() {
             self.situation.footprint = footprint;

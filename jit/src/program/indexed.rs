@@ -72,6 +72,15 @@ unsafe fn are_within_by_wide_vectors<I: Index>(indices: &[I], last: I::Bits) -> 
     are_within::<I, 16>(indices, last)
 }
 
+/// Whether neighbours in the list share cache lines, judged from its middle. Prefetching each would be a waste.
+fn is_dense(indices: &[impl Index], extent: i64) -> bool {
+    let near = |sample: &[_; 17]| {
+        let distance = |pair: &[_]| sealed::Index::value(pair[0]).abs_diff(sealed::Index::value(pair[1]));
+        sample.windows(2).map(distance).sum::<u128>() * u128::from(extent.unsigned_abs()) < 16 * 32
+    };
+    indices[indices.len() / 2..].first_chunk().is_some_and(near)
+}
+
 impl Program {
     /// The place in the list, and the value, of the first index that names none of `items` items.
     #[inline(always)]
@@ -131,7 +140,12 @@ impl Program {
                 return;
             };
             // The second function prefetches, so it has to stop short of the end of the list.
-            let early = code.numbered(1).map_or(0, |_| indices.len().saturating_sub(LOOKAHEAD_ROWS as usize));
+            let early = match code.numbered(1) {
+                Some(_) if !is_dense(indices, self.extent) => {
+                    indices.len().saturating_sub(LOOKAHEAD_ROWS as usize)
+                }
+                _ => 0,
+            };
             for (function, first, end) in [(1, 0, early), (0, early, indices.len())] {
                 if let Some(entry) = code.numbered(function).filter(|_| first < end) {
                     let (user, packed) = call.at(0, first as u64 * item.size());
