@@ -22,6 +22,8 @@ struct Cache {
     entry: u64,
     entries: u64,
     miss: Cost,
+    /// For each separate piece of the destination. The processor fetches ahead of stores only along a piece.
+    jump: Cost,
 }
 
 /// What some trips touch on one side: a number of equally wide pieces.
@@ -62,12 +64,12 @@ pub(super) struct Traffic<'a> {
 impl<'a> Traffic<'a> {
     pub fn new(nest: &'a Nest, caches: Caches, Situation { footprint, streams }: Situation) -> Self {
         let from_memory = if footprint > caches.l3 / 2 { 1500 } else { 800 };
+        let (first_jump, first_page) = if footprint > caches.l2 { (1600, 700) } else { (0, 100) };
         let all = [
-            Cache { entry: LINE, entries: caches.l1 / LINE, miss: 300 },
-            Cache { entry: LINE, entries: caches.l2 / LINE, miss: from_memory },
-            // Each new page also starts the processor's own prefetching afresh.
-            Cache { entry: PAGE, entries: 64, miss: if footprint > caches.l2 { 1500 } else { 100 } },
-            Cache { entry: PAGE, entries: 1536, miss: 2000 },
+            Cache { entry: LINE, entries: caches.l1 / LINE, miss: 300, jump: first_jump },
+            Cache { entry: LINE, entries: caches.l2 / LINE, miss: from_memory, jump: 8000 },
+            Cache { entry: PAGE, entries: 64, miss: first_page, jump: 0 },
+            Cache { entry: PAGE, entries: 1536, miss: 2000, jump: 0 },
         ];
         let matters =
             |cache: &Cache| (nest.axes.len() > 1 || streams) && footprint > cache.entries * cache.entry / 4;
@@ -94,12 +96,14 @@ impl<'a> Traffic<'a> {
                 }
                 trips[axis] = done;
             }
-            let [to, from] = touched(&trips).map(|side| side.entries(cache.entry));
+            let sides = touched(&trips);
+            let [to, from] = sides.map(|side| side.entries(cache.entry));
             // A line that is written is first read and later written back, unless it is streamed.
             let each = to
                 .saturating_mul(if is_bypassed { 1 } else { 3 })
                 .saturating_add(from.saturating_mul(2))
-                .saturating_mul(cache.miss / 2);
+                .saturating_mul(cache.miss / 2)
+                .saturating_add(sides[TO].pieces.saturating_mul(cache.jump));
             times_repeated(each, self.nest, &trips)
         };
         let all = self.caches.iter().map(misses).fold(0, Cost::saturating_add);
