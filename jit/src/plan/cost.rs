@@ -63,13 +63,14 @@ pub(super) struct Traffic<'a> {
 
 impl<'a> Traffic<'a> {
     pub fn new(nest: &'a Nest, caches: Caches, Situation { footprint, streams }: Situation) -> Self {
-        let from_memory = if footprint > caches.l3 / 2 { 1500 } else { 800 };
-        let (first_jump, first_page) = if footprint > caches.l2 { (1600, 700) } else { (0, 100) };
+        // Fitted to transposes on an Ice Lake server. They are small, since misses overlap with other work.
+        let from_memory = if footprint > caches.l3 / 2 { 675 } else { 360 };
+        let (first_jump, first_page) = if footprint > caches.l2 { (720, 540) } else { (0, 45) };
         let all = [
-            Cache { entry: LINE, entries: caches.l1 / LINE, miss: 300, jump: first_jump },
-            Cache { entry: LINE, entries: caches.l2 / LINE, miss: from_memory, jump: 8000 },
+            Cache { entry: LINE, entries: caches.l1 / LINE, miss: 135, jump: first_jump },
+            Cache { entry: LINE, entries: caches.l2 / LINE, miss: from_memory, jump: 3600 },
             Cache { entry: PAGE, entries: 64, miss: first_page, jump: 0 },
-            Cache { entry: PAGE, entries: 1536, miss: 2000, jump: 0 },
+            Cache { entry: PAGE, entries: 1536, miss: 900, jump: 0 },
         ];
         let matters =
             |cache: &Cache| (nest.axes.len() > 1 || streams) && footprint > cache.entries * cache.entry / 4;
