@@ -8,9 +8,8 @@ use super::{Axis, FROM, Sides};
 
 /// How many rows a list has after its last, for a block to look ahead into.
 pub(crate) const LOOKAHEAD_ROWS: u64 = 96;
-/// How many cache lines ahead each side is fetched, from the second cache and from further away. On Ice Lake,
-/// half or twice these made little difference.
-const LINES_AHEAD: [u64; 2] = [10, 24];
+/// How many cache lines ahead each side is fetched, from the second cache and from further away. Fitted on Ice Lake.
+const LINES_AHEAD: [u64; 2] = [10, 16];
 /// The lines of a list that spans no more than this stay in the first cache, whatever its order.
 const SHARED_IN_ANY_ORDER: u64 = 16 << 10;
 
@@ -32,13 +31,7 @@ impl Prefetcher<'_> {
         let (mut lines, sharing) = (self.lines(side), self.rows_to_a_line(side));
         lines.retain(|&place| split_place(place).0.is_none_or(|row| row % sharing == 0));
         let count = lines.len() as u64;
-        // The processor runs far enough ahead by itself to hide the second cache from loads, unless they are
-        // wide and often straddle two lines.
-        let are_simple = || {
-            self.block.windows(FROM).map(|window| window.width).sum::<u64>() < 24 * count
-                || 3 * self.block.straddling(FROM, self.alignments[FROM]) < LINE * count
-        };
-        if side == FROM && self.is_near && are_simple() {
+        if self.is_run_ahead_of(side, count) {
             return Vec::new();
         }
         let mut wanted = LINES_AHEAD[usize::from(!self.is_near)].div_ceil(count);
@@ -55,6 +48,19 @@ impl Prefetcher<'_> {
         }
         let distance = self.ahead(loops[number], wanted, side);
         distance.map_or(Vec::new(), |distance| lines.iter().map(|place| place + distance).collect())
+    }
+
+    /// Whether the processor runs far enough ahead by itself, where the block touches so many lines.
+    fn is_run_ahead_of(&self, side: usize, lines: u64) -> bool {
+        let bytes: u64 = self.block.windows(side).map(|window| window.width).sum();
+        if self.is_near {
+            // It hides the second cache from loads, unless they are wide and often straddle two lines.
+            let straddling = self.block.straddling(FROM, self.alignments[FROM]);
+            return side == FROM && (bytes < 24 * lines || 3 * straddling < LINE * lines);
+        }
+        // Single elements at a wide stride wait on the TLB, and prefetches would only join that queue.
+        let is_wide = |axis: &Axis| axis.column(side).is_none() && axis.spacing(side) >= 8 * LINE;
+        bytes <= 8 * lines && self.nest.axes.iter().all(is_wide)
     }
 
     /// How many rows of a list need only one prefetch between them.

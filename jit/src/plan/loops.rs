@@ -146,7 +146,10 @@ impl<'a> LoopPlanner<'a> {
         {
             return None;
         }
-        [TO, FROM].into_iter().find_map(|side| {
+        // A store that straddles two lines costs almost as much as two loads that do.
+        let [stores, loads] = [TO, FROM].map(|side| fitted.block.windows(side).len());
+        let sides = if loads >= 2 * stores && !candidate.streams { [FROM, TO] } else { [TO, FROM] };
+        sides.into_iter().find_map(|side| {
             let stride =
                 u64::try_from(nest.axes[axis].strides[side]).ok().filter(|stride| stride % LINE != 0)?;
             let keeps_alignment =
