@@ -286,9 +286,8 @@ impl Planner {
     fn is_for_memcpy(&self, bytes: Trips, is_alone: bool, target: Target) -> bool {
         match bytes {
             _ if !target.is_wide => true,
-            Trips::Exactly(bytes) => {
-                bytes >= 2048 && (is_alone || self.situation.footprint <= self.cpu.caches.l1)
-            }
+            Trips::Exactly(bytes) if is_alone => bytes >= 2048,
+            Trips::Exactly(_) => self.situation.footprint <= self.cpu.caches.l1,
             Trips::Given(bytes) => is_alone || bytes < 4096 || !self.situation.streams,
         }
     }

@@ -47,6 +47,8 @@ pub(super) fn candidates(nest: &Nest, target: Target) -> Vec<Tile> {
     if let Some(whole) =
         Option::<Tile>::filter(whole, |whole| stores(nest, whole, target) <= most_unrolled(target))
         && nest.allows(&whole)
+        // Only a loop can align a long row.
+        && !nest.ends_in_a_row()
     {
         return vec![whole];
     }
