@@ -14,7 +14,7 @@ use crate::cpu::Caches;
 pub(crate) type Cost = u64;
 
 pub(crate) const LINE: u64 = 64;
-const PAGE: u64 = 4096;
+pub(super) const PAGE: u64 = 4096;
 
 /// One cache, of lines or of pages.
 struct Cache {

@@ -2,7 +2,7 @@
 
 use super::block::{Block, REACH, Window, split_place};
 use super::candidates::{Candidate, Sweep};
-use super::cost::{LINE, joined};
+use super::cost::{LINE, PAGE, joined};
 use super::nest::Nest;
 use super::{Axis, FROM, Sides};
 
@@ -53,14 +53,13 @@ impl Prefetcher<'_> {
     /// Whether the processor runs far enough ahead by itself, where the block touches so many lines.
     fn is_run_ahead_of(&self, side: usize, lines: u64) -> bool {
         let bytes: u64 = self.block.windows(side).map(|window| window.width).sum();
-        if self.is_near {
-            // It hides the second cache from loads, unless they are wide and often straddle two lines.
-            let straddling = self.block.straddling(FROM, self.alignments[FROM]);
-            return side == FROM && (bytes < 24 * lines || 3 * straddling < LINE * lines);
-        }
-        // Single elements at a wide stride wait on the TLB, and prefetches would only join that queue.
-        let is_wide = |axis: &Axis| axis.column(side).is_none() && axis.spacing(side) >= 8 * LINE;
-        bytes <= 8 * lines && self.nest.axes.iter().all(is_wide)
+        // Single elements that all but have a page each wait on the TLB, and prefetches would only join that queue.
+        let is_wide = |axis: &Axis| axis.column(side).is_none() && axis.spacing(side) >= PAGE / 2;
+        let waits_on_pages = bytes <= 8 * lines && self.nest.axes.iter().all(is_wide);
+        // It hides the second cache from loads, unless they are wide and often straddle two lines.
+        let are_simple =
+            || bytes < 24 * lines || 3 * self.block.straddling(FROM, self.alignments[FROM]) < LINE * lines;
+        waits_on_pages || side == FROM && self.is_near && are_simple()
     }
 
     /// How many rows of a list need only one prefetch between them.

@@ -150,8 +150,10 @@ impl<'a> LoopPlanner<'a> {
         let [stores, loads] = [TO, FROM].map(|side| fitted.block.windows(side).len());
         let sides = if loads >= 2 * stores && !candidate.streams { [FROM, TO] } else { [TO, FROM] };
         sides.into_iter().find_map(|side| {
-            let stride =
-                u64::try_from(nest.axes[axis].strides[side]).ok().filter(|stride| stride % LINE != 0)?;
+            // An array may well start 16 bytes into a line, and steps of 32 would never reach the next.
+            let stride = u64::try_from(nest.axes[axis].strides[side])
+                .ok()
+                .filter(|stride| stride % (2 * LANE) != 0)?;
             let keeps_alignment =
                 |sweep: &Sweep| nest.distance(sweep.axis, tile[sweep.axis], false)[side] % LINE as i64 == 0;
             let is_gainful = candidate.loops[..=number].iter().all(keeps_alignment)
