@@ -88,10 +88,12 @@ impl Prefetcher<'_> {
         let spans = self.block.windows(side).map(|window| (window.place, window.place + window.width as i64));
         let stretches = joined(spans.collect(), LINE);
         let step = self.ahead(self.candidate.loops[0], 1, side).unwrap_or(0);
+        // Unless a loop aligns it, a face starts at any element of its array.
+        let alignment = if self.alignments[side] == LINE { LINE } else { self.alignments[side] | 8 };
         // A stretch that is not aligned often reaches into one more line, unless the next pass starts there.
         let reaches_further = |&&(start, end): &&(i64, i64)| {
             let last = Window::whole(start, (end - start - 1) as u64 % LINE + 1);
-            last.straddling(self.alignments[side]) >= LINE / 4
+            last.straddling(alignment) >= LINE / 8
                 && stretches.iter().all(|&(next, _)| end.abs_diff(next + step) >= LINE)
         };
         let ends = stretches.iter().filter(reaches_further).map(|(_, end)| end - 1);
