@@ -13,6 +13,7 @@ use super::side::Side;
 use super::staged::{Staged, Status};
 use crate::layer::{Direction, Layer, is_enabled};
 use crate::profit::{self, Route};
+use crate::reason::Reason;
 use crate::report::{Outcome, Stopwatch};
 use crate::types;
 
@@ -131,6 +132,11 @@ unsafe fn may_deliver(layer: &'static Layer, call: &Call, direction: Direction) 
     match (direction, call.prototype.request, call.comm()) {
         // SAFETY: passed on to the caller.
         (Direction::Receive, Some(_), Some(comm)) => unsafe { pending::may_wrap(layer, comm) },
+        // Over TCP, Open MPI writes a message that is too long past the end of a contiguous buffer.
+        (Direction::Receive, _, comm) if layer.open_mpi.is_some() => {
+            // SAFETY: passed on to the caller.
+            unsafe { pending::errors_are_fatal(layer, comm.ok_or(Reason::Function)?) }
+        }
         _ => Ok(()),
     }
 }

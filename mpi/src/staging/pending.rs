@@ -119,19 +119,29 @@ fn polls_for_status(layer: &Layer, start: Start) -> bool {
 /// # Safety
 /// The communicator is valid.
 pub unsafe fn may_wrap(layer: &'static Layer, comm: Handle) -> Outcome {
-    let (host, mut handler) = (layer.host, Handle::default());
     start_function(layer).ok_or(Reason::NotPolled)?;
     // MPICH reports any error of a generalised request as MPI_ERR_OTHER, and not to the communicator. That
     // is unseen only if the inner request's error has already ended the program.
-    // SAFETY: passed on to the caller. The handler comes with a reference.
+    // SAFETY: passed on to the caller.
+    unsafe { errors_are_fatal(layer, comm) }?;
+    if HAS_FREED_ONE.load(Relaxed) { Err(Reason::FreesReceives) } else { Ok(()) }
+}
+
+/// Refuses a communicator on which the program goes on after an error.
+///
+/// # Safety
+/// The communicator is valid.
+pub unsafe fn errors_are_fatal(layer: &Layer, comm: Handle) -> Outcome {
+    let (host, mut handler) = (layer.host, Handle::default());
+    // SAFETY: passed on to the caller. The handler comes with a reference, unless it is one of MPICH's own.
     unsafe {
         host.functions.Comm_get_errhandler(comm, &mut handler)?;
-        if host.abi.clean(handler) != host.constants.errors_are_fatal {
+        let is_fatal = host.abi.clean(handler) == host.constants.errors_are_fatal;
+        if !is_fatal || layer.open_mpi.is_some() {
             _ = host.functions.Errhandler_free(&mut handler);
-            return Err(Reason::ErrorHandler);
         }
+        if is_fatal { Ok(()) } else { Err(Reason::ErrorHandler) }
     }
-    if HAS_FREED_ONE.load(Relaxed) { Err(Reason::FreesReceives) } else { Ok(()) }
 }
 
 #[inline]
