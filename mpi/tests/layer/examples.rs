@@ -10,7 +10,9 @@ fn check(example: &str, program: &'static str) {
         let (bare, layered) = (job.run(bare), job.run(layered));
         assert!(checksum(&bare).is_some_and(|line| line.starts_with("checksum ")));
         assert_eq!(checksum(&layered), checksum(&bare));
-        assert!(layered.reports.uses("").iter().any(|it| it.1 == "accelerated"));
+        // That MPI's faults leave none of these calls to stage, and the report has to say so.
+        let outcome = if layered.reports.is_on("MPICH 4.0") { "this MPI" } else { "accelerated" };
+        assert!(layered.reports.uses("").iter().any(|it| it.1.starts_with(outcome)));
     }
 }
 

@@ -52,7 +52,8 @@ impl Reports {
     #[track_caller]
     pub fn assert_accelerated(&self, name: &str, functions: &str) {
         for function in functions.split(' ') {
-            let is_staged = self.is_forced && !function.starts_with('I') || function.ends_with("ack");
+            let is_staged = self.is_forced && !function.starts_with('I') && function != "Mrecv"
+                || function.ends_with("ack");
             let listed = match function {
                 _ if is_staged || !self.is_open_mpi() => function,
                 _ if function.to_lowercase().ends_with("send") => "pack",

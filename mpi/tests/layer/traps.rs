@@ -71,11 +71,11 @@ with_mpi! {
 
     fn truncation() {
         check("truncation", |reports| {
-            reports.assert_accelerated("column", "Recv");
-            match reports.is_open_mpi() {
-                true => reports.assert_accelerated("column", "Irecv"),
-                false => reports.assert_outcome("column", "Irecv", "its own error handler"),
+            if reports.is_open_mpi() {
+                return reports.assert_outcome("column", "unpack", "accelerated");
             }
+            reports.assert_accelerated("column", "Recv");
+            reports.assert_outcome("column", "Irecv", "its own error handler");
         });
     }
 

@@ -7,6 +7,9 @@ const PROGRAM: &str = "valgrind --quiet --smc-check=all-non-file --num-callers=4
     --leak-check=full --show-leak-kinds=definite --error-markers=BEGIN,END \
     --log-file=valgrind-%p.log ./program";
 
+/// The MPIs have a few errors of their own in starting, in stopping, and in the thread that talks to the launcher.
+const HOSTS_OWN: [&str; 3] = ["MPI_Init", "orte_finalize", "event_base_loop"];
+
 with_mpi! {
     fn the_traps_are_clean() {
         for trap in ["pack", "completion", "freed_requests", "freed_types", "short_messages", "collectives"] {
@@ -16,9 +19,8 @@ with_mpi! {
             let logs: Vec<_> = files.filter(|path| path.extension() == Some("log".as_ref())).collect();
             assert_eq!(logs.len(), 2);
             for log in logs.iter().map(|path| std::fs::read_to_string(path).unwrap()) {
-                // The MPIs leak a little of their own in MPI_Init.
-                let ours: Vec<_> =
-                    log.split("BEGIN").skip(1).filter(|error| !error.contains("MPI_Init")).collect();
+                let is_ours = |error: &&str| !HOSTS_OWN.iter().any(|function| error.contains(function));
+                let ours: Vec<_> = log.split("BEGIN").skip(1).filter(is_ours).collect();
                 assert!(ours.is_empty(), "{trap}: {}", ours.concat());
             }
         }

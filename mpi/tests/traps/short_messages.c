@@ -20,7 +20,9 @@ static void cut_records(void) {
     MPI_Type_create_struct(2, (int[]){1, 2}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_SHORT, MPI_DOUBLE},
                            &type);
     type = named("cut", type);
+#ifndef OPEN_MPI
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+#endif
     for (int len = 1; len < 40; len += 3) {
         fill(got, 32, -1);
         if (is_sender) MPI_Send(mine, len, MPI_PACKED, peer, 0, WORLD);

@@ -2,22 +2,22 @@
 #include "trap.h"
 
 static void absolute_addresses(void) {
-    static int in_data[4];
-    int on_stack[4], *on_heap = filled(LARGE, rank), lengths[] = {4, 4, LARGE};
+    /* Ordinary static data lies so far from the stack that there is not always room to compare the type. */
+    static _Thread_local int in_data[4], long_data[LARGE];
+    int on_stack[4], lengths[] = {4, 4, LARGE};
     MPI_Aint addresses[3];
     MPI_Datatype type;
-    fill(in_data, 4, rank), fill(on_stack, 4, rank);
+    fill(in_data, 4, rank), fill(on_stack, 4, rank), fill(long_data, LARGE, rank);
     MPI_Get_address(on_stack, &addresses[0]);
     MPI_Get_address(in_data, &addresses[1]);
-    MPI_Get_address(on_heap, &addresses[2]);
+    MPI_Get_address(long_data, &addresses[2]);
     MPI_Type_create_hindexed(3, lengths, addresses, MPI_INT, &type);
     type = named("absolute", type);
     if (is_sender) MPI_Send(MPI_BOTTOM, 1, type, peer, 0, WORLD);
     else MPI_Recv(MPI_BOTTOM, 1, type, peer, 0, WORLD, MPI_STATUS_IGNORE);
     EXPECT(in_data[3] == value(rank & ~1, 3) && on_stack[3] == in_data[3]);
-    note_bytes("heap", on_heap, LARGE * sizeof *on_heap);
+    note_bytes("long", long_data, sizeof long_data);
     MPI_Type_free(&type);
-    free(on_heap);
 }
 
 static void nothing_to_move(MPI_Datatype type, int *ints) {

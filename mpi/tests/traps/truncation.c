@@ -1,6 +1,14 @@
 /* Messages that are too long raise the host's error, and deliver what the host delivers. */
 #include "completion.h"
 
+/* Over TCP, MPICH leaves other bytes in the buffer on every run. */
+static void note_data(const char *what, const int *got, int n) {
+#ifndef OPEN_MPI
+    if (getenv("MPIR_CVAR_NOLOCAL")) return;
+#endif
+    note_bytes(what, got, 2 * (size_t)n * sizeof *got);
+}
+
 static void receive(MPI_Datatype type, int n, enum way way) {
     int *got = filled(2 * n, -1), code;
     MPI_Request requests[REQUESTS] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
@@ -9,13 +17,14 @@ static void receive(MPI_Datatype type, int n, enum way way) {
         code = MPI_Recv(got, 1, type, peer, 0, WORLD, statuses);
     } else {
         MPI_Irecv(got, 1, type, peer, 0, WORLD, &requests[1]);
-        code = complete(way, requests, 1, way % 2 ? statuses : no_statuses());
-        note_bytes("on completion", got, 2 * (size_t)n * sizeof *got);
+        /* Without statuses, Open MPI 5's MPI_Waitall drops the error of a request that is complete already. */
+        code = complete(way, requests, 1, way % 2 || way == WAITALL ? statuses : no_statuses());
+        note_data("on completion", got, n);
         if (way >= GET_STATUS) code = MPI_Wait(&requests[1], statuses);
     }
     NOTE("way %d: class %d", way, error_class(code));
     EXPECT(code != MPI_SUCCESS);
-    note_bytes("truncated", got, 2 * (size_t)n * sizeof *got);
+    note_data("truncated", got, n);
     free(got);
 }
 
