@@ -117,6 +117,7 @@ functions! {
     Comm_call_errhandler(comm: Handle, code: c_int);
     Errhandler_free(handler: &mut Handle);
     Comm_create_keyval(copy: *const c_void, delete: DeleteAttribute, keyval: &mut c_int, state: *mut c_void);
+    Comm_free_keyval(keyval: &mut c_int);
     Comm_set_attr(comm: Handle, keyval: c_int, value: *mut c_void);
     Comm_free(comm: &mut Handle);
     Group_free(group: &mut Handle);

@@ -50,6 +50,8 @@ impl Owned {
             mpi.Comm_set_errhandler(comm, constants.errors_return)?;
             mpi.Comm_create_keyval(never_copy as _, finalize, &mut keyval, null_mut())?;
             mpi.Comm_set_attr(constants.comm_self, keyval, null_mut())?;
+            // The attribute keeps its key alive.
+            mpi.Comm_free_keyval(&mut keyval)?;
         }
         Ok(Owned { layer, comm, dense_types: Mutex::default(), at_finalize: Lock::new(None) })
     }

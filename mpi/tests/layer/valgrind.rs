@@ -7,8 +7,8 @@ const PROGRAM: &str = "valgrind --quiet --smc-check=all-non-file --num-callers=4
     --leak-check=full --show-leak-kinds=definite --error-markers=BEGIN,END \
     --log-file=valgrind-%p.log ./program";
 
-/// The MPIs have a few errors of their own in starting, in stopping, and in the thread that talks to the launcher.
-const HOSTS_OWN: [&str; 3] = ["MPI_Init", "orte_finalize", "event_base_loop"];
+/// The MPIs have errors of their own in starting, stopping, finding remote ranks and talking to the launcher.
+const HOSTS_OWN: [&str; 4] = ["MPI_Init", "orte_finalize", "ompi_comm_get_rprocs", "event_base_loop"];
 
 with_mpi! {
     fn the_traps_are_clean() {

@@ -86,6 +86,7 @@ int main(int argc, char **argv) {
     start(MPI_THREAD_SINGLE);
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_free_keyval(&key);
     FOR_EACH_SIZE(n) {
         MPI_Datatype type = strided("column", n, 2);
         int *got = filled(2 * n, -1);

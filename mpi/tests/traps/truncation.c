@@ -39,6 +39,7 @@ int main(void) {
             if (is_sender) send_plain(way == WAYS ? 10 * LARGE : n + 1, way, 0);
             else receive(type, n, way);
         }
+        swap("one that fits", type, n);
         MPI_Type_free(&type);
     }
     return finish();
